@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed
+
+.PHONY: demo test lint soak bench tools lock clean
+
+demo: tools
+	$(BIN)/python examples/demo.py build/demo
+
+test: lint tools
+	$(BIN)/python -m pytest -n 2 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/python -m mypy
+	$(BIN)/lint-imports
+
+soak: tools
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m soak
+
+bench: tools
+	$(BIN)/python -m benchmarks.run
+
+tools: $(READY)
+	$(BIN)/decorrgen tools install
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile -r requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation -e .
+	touch $@
+
+# Needs uv. Keeps the versions already locked wherever pyproject.toml still allows them.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
+		--no-annotate pyproject.toml -o requirements.lock
+
+clean:
+	rm -rf .venv build dist

@@ -1,0 +1,1 @@
+"""Bit-accurate models and verified systolic Verilog for adaptive decorrelators."""

@@ -1,0 +1,3 @@
+from decorrgen.cli.main import main
+
+main()

@@ -1,0 +1,9 @@
+"""The two ways a command can fail. Each message is one line for the user."""
+
+
+class InputError(ValueError):
+    """The request cannot be carried out as given. Exit status 2."""
+
+
+class CheckError(RuntimeError):
+    """A build, a simulation or a check failed. Exit status 1."""

@@ -1,0 +1,28 @@
+"""Output files that appear whole or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from decorrgen.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} exists and is not a file")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} exists and is not a folder")
+    with tempfile.TemporaryDirectory(dir=nearest, prefix=".decorrgen-") as scratch:
+        draft = Path(scratch) / path.name
+        yield draft
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")

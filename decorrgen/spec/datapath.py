@@ -1,0 +1,178 @@
+"""Every format, shift and delay of a core, derived once from its Spec.
+
+This is all that the golden model and the RTL share. docs/arithmetic.md gives the same
+derivation in words.
+"""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from decorrgen.errors import InputError
+from decorrgen.fixedpoint import Format
+from decorrgen.fixedpoint.convert import MAX_CODE_BITS
+from decorrgen.spec.step import StepPath, derive_step, floor_log2
+from decorrgen.spec.timing import Loops, Stages, Timing, ceil_div
+
+if TYPE_CHECKING:
+    from decorrgen.spec.local import LocalSpec
+
+# The golden model works in 64-bit words, and keeps one bit for rounding offsets.
+MAX_WORD_BITS = 63
+MAX_ROOT_OPERAND_BITS = 52
+# The leak outruns the fastest growth by this factor or more.
+LEAK_MARGIN = Fraction(5, 4)
+
+# The DC estimate moves by 2^-shift of x(k - DC_DELAY). The shift starts at DC_FIRST_SHIFT, and
+# rises by one at sample DC_FIRST_CHANGE and at each doubling of that.
+DC_DELAY = 2
+DC_FIRST_SHIFT = 3
+DC_FIRST_CHANGE = 64
+
+
+class Datapath:
+    def __init__(self, spec: "LocalSpec") -> None:
+        self.spec = spec
+        self.channels = spec.channels
+        self.cells = spec.channels * (spec.channels + 1) // 2
+        self.rounding = spec.formats.rounding
+        self.update_delay = spec.array.update_delay
+        self.restart_delay = spec.guard.restart_delay
+        self.dc_shift = floor_log2(spec.dc.time_constant)
+        self.dc_extra_bits = spec.dc.extra_bits if spec.remove_dc else 0
+
+        self.input = spec.formats.input
+        self.output = spec.formats.output
+        self.weight = spec.formats.weight
+        # The input shift only moves the binary point, so it cannot clip.
+        self.x = Format(
+            self.input.bits + self.dc_extra_bits,
+            self.input.frac + self.dc_extra_bits - spec.input_shift,
+        )
+        self.tap = self.weight.with_bits(spec.formats.multiplier_bits)
+        self.line_sum = Format(
+            self.tap.bits + self.x.bits + floor_log2(self.channels), self.tap.frac + self.x.frac
+        )
+        self.z = self.output.with_bits(spec.formats.update_bits + spec.formats.update_guard_bits)
+
+    @cached_property
+    def step(self) -> StepPath:
+        return derive_step(self.spec.step, self.channels, self.x, self.output)
+
+    @property
+    def tap_shift(self) -> int:
+        return self.weight.frac - self.tap.frac
+
+    @property
+    def output_shift(self) -> int:
+        return self.line_sum.frac - self.output.frac
+
+    @property
+    def z_shift(self) -> int:
+        return self.output.frac + self.step.gain_frac - self.z.frac
+
+    @cached_property
+    def z_aligned(self) -> Format:
+        """z with zeros appended, until its square lines up with gain^2 and reaches W's last bit."""
+        reach = ceil_div(self.weight.frac - self.step.shift, 2)
+        return self.z.with_frac(max(self.z.frac, self.step.gain_frac, reach))
+
+    @property
+    def error(self) -> Format:
+        """gain^2 I - z z^T, exactly."""
+        return Format(2 * self.z_aligned.bits + 1, 2 * self.z_aligned.frac)
+
+    @property
+    def identity_shift(self) -> int:
+        """Zeros appended to gain^2 to put it in the error's format."""
+        return self.error.frac - 2 * self.step.gain_frac
+
+    @property
+    def update_shift(self) -> int:
+        return self.error.frac + self.step.shift - self.weight.frac
+
+    @property
+    def initial_weight(self) -> int:
+        return round(math.ldexp(self.spec.initial_weight, self.weight.frac))
+
+    @property
+    def overload_weight(self) -> int:
+        """A clipped output counts as overload only where a restart would lower the gain."""
+        return 2 * self.initial_weight
+
+    @property
+    def leak_weight(self) -> int:
+        """Row and column i leak while w_ii is this or more."""
+        return math.ceil(math.ldexp(self.spec.guard.leak_above, self.weight.bits - 1))
+
+    @property
+    def leak_shift(self) -> int:
+        fastest_growth = Fraction(2) ** (self.weight.frac - self.step.shift)
+        shift = floor_log2(self.leak_weight / (fastest_growth * LEAK_MARGIN))
+        return min(max(shift, 1), self.weight.bits - 1)
+
+    @cached_property
+    def stages(self) -> Stages:
+        step, root_bits = self.step, None
+        if step.normaliser:
+            root_bits = (step.normaliser.x.root_bits, step.normaliser.y.root_bits, step.gain_bits)
+        return Stages(self.channels, step.gain_frac > 0, root_bits)
+
+    @property
+    def loops(self) -> Loops:
+        return self.stages.loops
+
+    @cached_property
+    def timing(self) -> Timing:
+        """The fastest schedule at which every loop closes within the samples it is given."""
+        cycles = max(
+            ceil_div(self.loops.update, self.update_delay + 1),
+            ceil_div(self.loops.restart, self.restart_delay + 1) if self.spec.guard.restart else 1,
+            ceil_div(self.loops.step, self.spec.step.interval),
+        )
+        return Timing(self.stages, cycles, front_end=1 + self.spec.remove_dc)
+
+    def check(self) -> None:
+        """Refuse keys that contradict each other, and words too wide to model exactly."""
+        formats = self.spec.formats
+        for key, bits, word, fmt in (
+            ("multiplier_bits", formats.multiplier_bits, "weight", self.weight),
+            ("update_bits", formats.update_bits, "output", self.output),
+        ):
+            if bits > fmt.bits:
+                raise InputError(
+                    f"formats.{key} = {bits} is more than the {fmt.bits} bits "
+                    f"of formats.{word} = {fmt}"
+                )
+        if self.initial_weight > self.weight.max_code:
+            raise InputError(
+                f"initial_weight = {self.spec.initial_weight:g} does not fit "
+                f"formats.weight = {self.weight}"
+            )
+        for node, bits, limit, keys in self._widths():
+            if bits > limit:
+                raise InputError(
+                    f"{node} needs {bits} bits, and the limit is {limit}: change {keys}"
+                )
+
+    def _widths(self) -> list[tuple[str, int, int, str]]:
+        update_keys = "formats.update_bits, formats.output, formats.weight or step.size"
+        sum_keys = "formats.input, formats.multiplier_bits or formats.output"
+        sum_bits = max(self.line_sum.bits - min(self.output_shift, 0), self.output_shift + 1)
+        error_bits = max(self.error.bits, self.update_shift + 1)
+        widths = [
+            ("x", self.x.bits, MAX_CODE_BITS, "formats.input or dc.extra_bits"),
+            ("the sum W x", sum_bits, MAX_WORD_BITS, sum_keys),
+            ("the update I - y y^T", error_bits, MAX_WORD_BITS, update_keys),
+        ]
+        if normaliser := self.step.normaliser:
+            power_keys = "step.initial_power, step.smoothing or step.delta"
+            power_bits = max(normaliser.x.bits, normaliser.y.bits)
+            smoothed_bits = power_bits + normaliser.smoothing_shift
+            widths += [
+                ("the signal power", power_bits, MAX_ROOT_OPERAND_BITS, power_keys),
+                ("the smoothed signal power", smoothed_bits, MAX_WORD_BITS, power_keys),
+                ("the step's quotient", normaliser.numerator.bit_length(), 62, "step.delta"),
+            ]
+        return widths

@@ -1,0 +1,125 @@
+"""Reading and writing spec files, and saying in one line what is wrong with one."""
+
+import copy
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomli_w
+from pydantic import ValidationError
+
+from decorrgen.errors import InputError
+from decorrgen.spec.local import LocalSpec
+from decorrgen.spec.tables import Table
+
+KeySource = str | os.PathLike[str] | Mapping[str, Any] | Table
+SpecSource = str | os.PathLike[str] | Mapping[str, Any] | LocalSpec
+_T = TypeVar("_T", bound=Table)
+
+MAX_FILE_BYTES = 1 << 20
+
+
+def load_spec(source: SpecSource, overrides: Mapping[str, Any] | None = None) -> LocalSpec:
+    """A resolved Spec from a TOML file, a mapping or another Spec. Keys may be dotted."""
+    return validate(LocalSpec, read_keys(source, overrides))
+
+
+def dump_spec(spec: LocalSpec) -> str:
+    """The TOML of a resolved spec: every key, with no default left to a later release."""
+    return tomli_w.dumps(spec.model_dump())
+
+
+def read_keys(source: KeySource, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The keys as the user gave them, nested, with `overrides` on top."""
+    if isinstance(source, Table):
+        source = source.model_dump(exclude_unset=True)
+    elif not isinstance(source, Mapping):
+        source = _read_toml(Path(source))
+    keys: dict[str, Any] = {}
+    for dotted, value in (*_flatten(source), *_flatten(overrides or {})):
+        *tables, name = dotted.split(".")
+        table = keys
+        for table_name in tables:
+            table = table.setdefault(table_name, {})
+            if not isinstance(table, dict):
+                raise InputError(f"{dotted}: {table_name} is a value, not a table of keys")
+        table[name] = copy.deepcopy(value)
+    return keys
+
+
+def validate(model: type[_T], keys: Mapping[str, Any], prefix: str = "") -> _T:
+    try:
+        return model.model_validate(keys)
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one; the misspelling is the cause.
+        problem = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
+        raise InputError(_describe(problem, model, prefix)) from None
+
+
+def parse_value(text: str) -> Any:
+    """A value typed on the command line: TOML if it reads as such, otherwise a string."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text.strip()
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than {MAX_FILE_BYTES} bytes: not a file of keys")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def _flatten(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in keys.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _known_keys(model: type[Table]) -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, Table):
+            yield from (f"{name}.{key}" for key in _known_keys(type(field.default)))
+        else:
+            yield name
+
+
+def _nearest_key(key: str, model: type[Table]) -> str:
+    def likeness(known: str) -> tuple[float, float]:
+        # The last part counts on its own, which finds a right key under the wrong table.
+        whole, last = (
+            difflib.SequenceMatcher(None, a.lower(), b).ratio()
+            for a, b in ((key, known), (key.rpartition(".")[2], known.rpartition(".")[2]))
+        )
+        return max(whole, last), whole
+
+    return max(_known_keys(model), key=likeness)
+
+
+def _describe(problem: Mapping[str, Any], model: type[Table], prefix: str) -> str:
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    value = problem["input"]
+    if problem["type"] == "extra_forbidden":
+        key, _ = next(_flatten({key: value}))
+        return f"unknown key {prefix + key!r}; the nearest is {prefix + _nearest_key(key, model)!r}"
+    if problem["type"] == "missing":
+        return f"the key {prefix + key!r} is required"
+    reason = str(problem["msg"]).removeprefix("Value error, ").replace("Input should", "must")
+    if problem["type"] == "model_type":
+        reason = "must be a table of keys"
+    return f"{prefix}{key} = {value!r:.60}: {reason}" if key else reason

@@ -1,0 +1,113 @@
+"""The keys of a spec file, with their types and limits.
+
+A default given here as DERIVED depends on other keys; the rule's Spec fills it in.
+"""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    model_validator,
+)
+
+from decorrgen.fixedpoint import Format, Rounding
+from decorrgen.fixedpoint.convert import MAX_CODE_BITS
+
+DERIVED: Any = None
+MAX_CHANNELS = 128
+MAX_DELAY = 4096
+MAX_WEIGHT_BITS = 53  # so that a weight read as float64 or Fxp is exact
+
+
+def _expand_power(value: object) -> object:
+    if isinstance(value, str) and (match := re.fullmatch(r"2(?:\^|\*\*)(-?\d{1,3})", value)):
+        return 2.0 ** int(match[1])
+    return value
+
+
+def _require_power_of_two(value: int) -> int:
+    if value.bit_count() != 1:
+        raise ValueError("must be a power of two")
+    return value
+
+
+def _format_within(max_bits: int, int_bits: range) -> PlainValidator:
+    def check(value: object) -> Format:
+        fmt = Format.parse(str(value))
+        if not 2 <= fmt.bits <= max_bits:
+            raise ValueError(f"has {fmt.bits} bits; this word can have 2 to {max_bits}")
+        if fmt.int_bits not in int_bits:
+            raise ValueError(f"must have {int_bits[0]} to {int_bits[-1]} integer bits")
+        return fmt
+
+    return PlainValidator(check)
+
+
+Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_expand_power)]
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_AsText = PlainSerializer(str)
+_PowerOfTwo = AfterValidator(_require_power_of_two)
+_OperandBits = Annotated[int, Field(ge=2, le=MAX_CODE_BITS)]
+_Delay = Annotated[int, Field(ge=0, le=MAX_DELAY)]
+
+
+class Table(BaseModel):
+    """A table of keys. Writing "auto" for a derived key is the same as leaving it out."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_auto(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict):
+            return keys
+        derived = {name for name, field in cls.model_fields.items() if field.default is DERIVED}
+        return {
+            name: value
+            for name, value in keys.items()
+            if not (name in derived and str(value).lower() == "auto")
+        }
+
+
+class Formats(Table):
+    input: Annotated[Format, _format_within(MAX_CODE_BITS, range(-8, 33)), _AsText] = Format(16, 15)
+    output: Annotated[Format, _format_within(MAX_CODE_BITS, range(1, 17)), _AsText] = Format(16, 11)
+    weight: Annotated[Format, _format_within(MAX_WEIGHT_BITS, range(-32, 49)), _AsText] = DERIVED
+    multiplier_bits: _OperandBits = DERIVED
+    update_bits: _OperandBits = DERIVED
+    update_guard_bits: Annotated[int, Field(ge=0, le=16)] = DERIVED
+    rounding: Annotated[Rounding, Field(strict=False), AnyCase, _AsText] = Rounding.HALF_UP
+
+
+class Step(Table):
+    size: Annotated[Real, Field(gt=0)] = 2.0**-9
+    normalize: bool = True
+    smoothing: Annotated[Real, Field(ge=0, lt=1)] = 1 - 2.0**-12
+    delta: Annotated[Real, Field(ge=2.0**-40, le=2.0**32)] = DERIVED
+    initial_power: Annotated[Real, Field(ge=0, le=2.0**64)] = 1.0
+    interval: Annotated[int, Field(ge=1, le=MAX_DELAY), _PowerOfTwo] = DERIVED
+
+
+class Dc(Table):
+    time_constant: Annotated[int, Field(ge=8, le=2**24), _PowerOfTwo] = 4096
+    extra_bits: Annotated[int, Field(ge=0, le=8)] = DERIVED
+
+
+class Guard(Table):
+    restart: bool = True
+    restart_delay: _Delay = DERIVED
+    overload_samples: Annotated[int, Field(ge=0, le=2**24)] = 128
+    leak: bool = True
+    leak_above: Annotated[Real, Field(gt=0, lt=1)] = 0.75
+
+
+class Array(Table):
+    cells: Annotated[Literal["full"], AnyCase] = "full"
+    update_delay: _Delay = DERIVED
