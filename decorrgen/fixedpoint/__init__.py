@@ -1,7 +1,7 @@
 """Signed fixed-point formats, rounding and saturation. Knows no decorrelator."""
 
 from decorrgen.fixedpoint.arithmetic import Rounder, Rounding, drop_bits, rounder, saturate
-from decorrgen.fixedpoint.convert import Codes, Loss, Values, quantize, to_values
+from decorrgen.fixedpoint.convert import Codes, Loss, Samples, Values, to_codes, to_fxp, to_values
 from decorrgen.fixedpoint.format import Format
 
 __all__ = [
@@ -10,10 +10,12 @@ __all__ = [
     "Loss",
     "Rounder",
     "Rounding",
+    "Samples",
     "Values",
     "drop_bits",
-    "quantize",
     "rounder",
     "saturate",
+    "to_codes",
+    "to_fxp",
     "to_values",
 ]

@@ -1,8 +1,10 @@
-"""Between real values and integer codes."""
+"""Between real values, integer codes and fxpmath's `Fxp` arrays."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from fxpmath import Fxp
 from numpy.typing import NDArray
 
 from decorrgen.errors import InputError
@@ -10,8 +12,12 @@ from decorrgen.fixedpoint.format import Format
 
 Codes = NDArray[np.int32]
 Values = NDArray[np.float64]
+# An integer array holds codes. A float array or an Fxp holds values.
+Samples = NDArray[Any] | Fxp
 
 MAX_CODE_BITS = 32
+# fxpmath computes through float64, and goes wrong in silence soon after its significand ends.
+MAX_FXP_BITS = 53
 
 
 @dataclass
@@ -23,23 +29,67 @@ class Loss:
     clipped: int = 0
 
 
-def quantize(values: Values, fmt: Format, loss: Loss | None = None) -> Codes:
-    """The nearest codes (ties to even), saturated. What was lost is added to `loss`."""
+def to_codes(samples: Samples, fmt: Format, loss: Loss | None = None) -> Codes:
+    """Values go to the nearest code (ties to even) and saturate; `loss` counts both."""
     if fmt.bits > MAX_CODE_BITS:
         raise InputError(f"{fmt} is wider than the {MAX_CODE_BITS} bits of a sample array")
-    if not np.isfinite(values).all():
-        raise InputError(f"NaN and infinity have no code in {fmt}")
-    with np.errstate(over="ignore"):
-        exact = values * 2.0**fmt.frac
-    nearest = np.rint(exact)
-    codes = nearest.clip(fmt.min_code, fmt.max_code)
+    array = _checked(samples, fmt)
     if loss is not None:
-        loss.values += values.size
+        loss.values += array.size
+    if array.dtype.kind != "f":
+        return array.astype(np.int32, copy=False)
+    with np.errstate(over="ignore"):
+        exact = np.multiply(array, 2.0**fmt.frac, dtype=np.float64)
+    nearest = np.rint(exact)
+    codes: Values = nearest.clip(fmt.min_code, fmt.max_code)
+    if loss is not None:
         loss.rounded += int(np.count_nonzero(nearest != exact))
         loss.clipped += int(np.count_nonzero(nearest != codes))
     return codes.astype(np.int32)
 
 
-def to_values(codes: NDArray[np.integer], fmt: Format) -> Values:
-    values: Values = np.multiply(codes, fmt.lsb, dtype=np.float64)
+def to_values(samples: Samples, fmt: Format) -> Values:
+    """Codes are scaled by the format's last bit. Values are left as they are."""
+    array = _checked(samples, fmt)
+    if array.dtype.kind == "f":
+        return array.astype(np.float64, copy=False)
+    values: Values = np.multiply(array, fmt.lsb, dtype=np.float64)
     return values
+
+
+def to_fxp(codes: NDArray[np.integer], fmt: Format) -> Fxp:
+    _check_fxp_width(fmt.bits, fmt.dtype)
+    return Fxp(codes.astype(np.int64), signed=True, n_word=fmt.bits, n_frac=fmt.frac, raw=True)
+
+
+def as_array(samples: Samples) -> NDArray[Any]:
+    """A real NumPy array: integers as they are, an `Fxp` as its exact values."""
+    if isinstance(samples, Fxp):
+        _check_fxp_width(samples.n_word, samples.dtype)
+        samples = np.asarray(samples.val) * 2.0**-samples.n_frac
+    array = np.asarray(samples)
+    if array.dtype.kind == "c":
+        raise InputError("complex samples are not supported: give I and Q as two channels")
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"samples must be integers or floats, not {array.dtype}")
+    return array
+
+
+def _checked(samples: Samples, fmt: Format) -> NDArray[Any]:
+    array = as_array(samples)
+    if array.dtype.kind == "f":
+        if not np.isfinite(array).all():
+            raise InputError("the samples include NaN or infinity")
+    elif array.size:
+        for code in (int(array.min()), int(array.max())):
+            if not fmt.min_code <= code <= fmt.max_code:
+                raise InputError(
+                    f"integers are read as codes of {fmt}, from {fmt.min_code} to {fmt.max_code}, "
+                    f"and {code} is outside: widen the format, or give values as floats"
+                )
+    return array
+
+
+def _check_fxp_width(bits: int, dtype: str) -> None:
+    if bits > MAX_FXP_BITS:
+        raise InputError(f"{dtype} is wider than the {MAX_FXP_BITS} bits fxpmath keeps exact")

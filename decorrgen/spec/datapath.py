@@ -159,10 +159,12 @@ class Datapath:
     def _widths(self) -> list[tuple[str, int, int, str]]:
         update_keys = "formats.update_bits, formats.output, formats.weight or step.size"
         sum_keys = "formats.input, formats.multiplier_bits or formats.output"
+        tap_keys = "formats.weight or formats.multiplier_bits"
         sum_bits = max(self.line_sum.bits - min(self.output_shift, 0), self.output_shift + 1)
         error_bits = max(self.error.bits, self.update_shift + 1)
         widths = [
             ("x", self.x.bits, MAX_CODE_BITS, "formats.input or dc.extra_bits"),
+            ("the part of W below the multiplier", self.tap_shift, MAX_CODE_BITS, tap_keys),
             ("the sum W x", sum_bits, MAX_WORD_BITS, sum_keys),
             ("the update I - y y^T", error_bits, MAX_WORD_BITS, update_keys),
         ]

@@ -1,0 +1,226 @@
+"""A Numba type for one 64-bit integer in each of several independent runs.
+
+With it a kernel reads like scalar code and compiles to SIMD instructions whatever LLVM's
+auto-vectoriser would have made of it. At width 1 it is plain scalar code. Comparisons give a mask:
+all ones in the lanes where they hold.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+# To the type checker a value is an integer; Numba sees the classes below.
+Lanes = Any
+Rows = Any
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Lanes({width})")
+
+    def of(self, element: Any) -> Any:
+        return element if self.width == 1 else ir.VectorType(element, self.width)
+
+
+class RowsType(types.Type):  # type: ignore[misc]
+    """Unchecked access to `width` adjacent columns of an array, a row at a time."""
+
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.lanes = dtype, LanesType(width)
+        super().__init__(f"Rows({dtype}, {width})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        super().__init__(manager, lanes, lanes.of(_I64))
+
+
+@register_model(RowsType)
+class _RowsModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, rows: RowsType) -> None:
+        members = [("first", types.CPointer(rows.dtype)), ("stride", types.intp)]
+        super().__init__(manager, rows, members)
+
+
+def _spread(context: Any, builder: Any, value: Any, source: Any, lanes: LanesType) -> Any:
+    """`value` as lanes: a plain integer goes to every lane."""
+    if source == lanes:
+        return value
+    value = context.cast(builder, value, source, types.int64)
+    if lanes.width == 1:
+        return value
+    first = builder.insert_element(lanes.of(_I64)(ir.Undefined), value, _I32(0))
+    return builder.shuffle_vector(first, first, lanes.of(_I32)(None))
+
+
+def _elementwise(function: Any, emit: Callable[..., Any]) -> None:
+    """Teach Numba a two-operand function, for lanes with lanes or with a plain integer."""
+
+    @type_callable(function)  # type: ignore[untyped-decorator]
+    def _type(_: Any) -> Any:
+        def result(a: Any, b: Any) -> Any:
+            lanes = [operand for operand in (a, b) if isinstance(operand, LanesType)]
+            return lanes[0] if lanes else None
+
+        return result
+
+    def lower(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        spread = (
+            _spread(context, builder, value, source, signature.return_type)
+            for value, source in zip(operands, signature.args, strict=True)
+        )
+        return emit(builder, *spread)
+
+    for pair in ((LanesType, LanesType), (LanesType, types.Integer), (types.Integer, LanesType)):
+        lower_builtin(function, *pair)(lower)
+
+
+def _like(value: Any, element: Any) -> Any:
+    return LanesType(getattr(value.type, "count", 1)).of(element)
+
+
+def _comparison(relation: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.sext(builder.icmp_signed(relation, a, b), a.type)
+
+
+def _choice(relation: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.icmp_signed(relation, a, b), a, b)
+
+
+def _low_word(builder: Any, value: Any) -> Any:
+    return builder.sext(builder.trunc(value, _like(value, _I32)), value.type)
+
+
+def product(a: Lanes, b: Lanes) -> Lanes:
+    """a * b for operands that fit 32 bits, which SIMD units multiply in one instruction."""
+    raise NotImplementedError("only inside a kernel")
+
+
+def top_word(value: Lanes, shift: int) -> Lanes:
+    """value >> shift as an operand of `product`, for shifts up to 32. Cheaper than `>>` on AVX2."""
+    raise NotImplementedError("only inside a kernel")
+
+
+for _functions, _emit in (
+    ((operator.add, operator.iadd), ir.IRBuilder.add),
+    ((operator.sub, operator.isub), ir.IRBuilder.sub),
+    ((operator.and_, operator.iand), ir.IRBuilder.and_),
+    ((operator.or_, operator.ior), ir.IRBuilder.or_),
+    ((operator.mul,), ir.IRBuilder.mul),
+    ((operator.floordiv,), ir.IRBuilder.udiv),  # operands must not be negative
+    ((operator.lshift,), ir.IRBuilder.shl),
+    ((operator.rshift,), ir.IRBuilder.ashr),
+    ((top_word,), ir.IRBuilder.lshr),
+    ((operator.lt,), _comparison("<")),
+    ((operator.le,), _comparison("<=")),
+    ((operator.gt,), _comparison(">")),
+    ((operator.ge,), _comparison(">=")),
+    ((operator.eq,), _comparison("==")),
+    ((operator.ne,), _comparison("!=")),
+    ((min,), _choice("<")),
+    ((max,), _choice(">")),
+    ((product,), lambda builder, a, b: builder.mul(_low_word(builder, a), _low_word(builder, b))),
+):
+    for _function in _functions:
+        _elementwise(_function, _emit)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def any_lane(_: Any, value: Any) -> Any:
+    """Whether any lane is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        nonzero = builder.icmp_signed("!=", operands[0], operands[0].type(None))
+        packed = ir.IntType(value.width)
+        return builder.icmp_unsigned("!=", builder.bitcast(nonzero, packed), packed(0))
+
+    return types.boolean(value), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def isqrt(_: Any, value: Any) -> Any:
+    """The square root, rounded down. Exact below 2^52."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        real = value.of(ir.DoubleType())
+        name = "llvm.sqrt.f64" if value.width == 1 else f"llvm.sqrt.v{value.width}f64"
+        sqrt = cgutils.get_or_insert_function(builder.module, ir.FunctionType(real, [real]), name)
+        root = builder.call(sqrt, [builder.sitofp(operands[0], real)])
+        return builder.fptosi(root, value.of(_I64))
+
+    return value(value), emit
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def rows(_: Any, array: Any, start: Any, stride: Any, width: Any) -> Any:
+    """View a contiguous array as rows of `width` elements, `stride` apart, from `start`."""
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+    result = RowsType(array.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        data = context.make_array(array)(context, builder, operands[0]).data
+        view = context.make_helper(builder, result)
+        view.first, view.stride = builder.gep(data, [operands[1]]), operands[2]
+        return view._getvalue()
+
+    return result(array, types.intp, types.intp, width), emit
+
+
+def _row_address(context: Any, builder: Any, rows: RowsType, value: Any, index: Any) -> Any:
+    view = context.make_helper(builder, rows, value)
+    return builder.gep(view.first, [builder.mul(index, view.stride)])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def after(_: Any, view: Any, count: Any) -> Any:
+    """The rows that follow the first `count`."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        moved = context.make_helper(builder, view, operands[0])
+        moved.first = _row_address(context, builder, view, *operands)
+        return moved._getvalue()
+
+    return view(view, types.intp), emit
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, operands: Any) -> tuple[Any, Any]:
+    view, index_type = signature.args[:2]
+    index = context.cast(builder, operands[1], index_type, types.intp)
+    row = view.lanes.of(context.get_data_type(view.dtype))
+    address = _row_address(context, builder, view, operands[0], index)
+    return builder.bitcast(address, row.as_pointer()), row
+
+
+@type_callable(operator.getitem)  # type: ignore[untyped-decorator]
+def _type_load(_: Any) -> Any:
+    return lambda view, index: view.lanes if isinstance(view, RowsType) else None
+
+
+@lower_builtin(operator.getitem, RowsType, types.Integer)  # type: ignore[untyped-decorator]
+def _load(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+    pointer, row = _row_pointer(context, builder, signature, operands)
+    extend = builder.sext if signature.args[0].dtype.signed else builder.zext
+    return extend(builder.load(pointer, align=1, typ=row), signature.return_type.of(_I64))
+
+
+@type_callable(operator.setitem)  # type: ignore[untyped-decorator]
+def _type_store(_: Any) -> Any:
+    return lambda view, index, value: types.none if isinstance(view, RowsType) else None
+
+
+@lower_builtin(operator.setitem, RowsType, types.Integer, types.Any)  # type: ignore[untyped-decorator]
+def _store(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+    pointer, row = _row_pointer(context, builder, signature, operands)
+    value = _spread(context, builder, operands[2], signature.args[2], signature.args[0].lanes)
+    builder.store(builder.trunc(value, row), pointer, align=1)
+    return context.get_dummy_value()

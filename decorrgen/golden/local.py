@@ -1,0 +1,328 @@
+"""The bit-accurate local rule. docs/arithmetic.md defines it, under the same step names.
+
+Saturation, leakage and restarts are rare. A group of runs is *alert* for as long as one of them
+can still have consequences, and the guards' bookkeeping is done only then.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decorrgen.fixedpoint import Codes, Rounder, rounder
+from decorrgen.golden import dc, step
+from decorrgen.golden.dc import DcConstants, remove_dc
+from decorrgen.golden.jit import drop_bits, kernel, part, saturate
+from decorrgen.golden.lanes import Lanes, Rows, after, any_lane, product, rows, top_word
+from decorrgen.golden.step import GAIN, StepConstants, track_step
+from decorrgen.spec import Datapath, Status
+
+SATURATED, RESTARTED, LEAKING = map(int, Status)
+NEVER = 1 << 62
+SIGN_BIT = -(1 << 63)
+# Groups of runs take turns this often, so that x and y are read and written nearly in order.
+TILE_SAMPLES = 8
+
+# The guards' rows.
+RESUME_AT, RELOAD_AT, OVERLOAD_RUN, LEAK_PHASE, NEXT_STATUS = range(5)
+GUARD_ROWS = 5
+
+
+class Constants(NamedTuple):
+    channels: int
+    delay: int
+    tap_shift: int
+    output: Rounder
+    output_bits: int
+    scales: bool
+    z: Rounder
+    z_bits: int
+    z_zeros: int
+    gain_square_frac: int
+    identity_shift: int
+    update: Rounder
+    weight_bits: int
+    initial_weight: int
+    restart: bool
+    restart_delay: int
+    overload_samples: int
+    overload_weight: int
+    leak_weight: int
+    leak_shift: int
+    dc: DcConstants
+    step: StepConstants
+
+    @classmethod
+    def of(cls, path: Datapath) -> Self:
+        guard = path.spec.guard
+        return cls(
+            channels=path.channels,
+            delay=path.update_delay,
+            tap_shift=path.tap_shift,
+            output=rounder(path.output_shift, path.rounding),
+            output_bits=path.output.bits,
+            scales=path.step.gain_frac > 0 or path.z_aligned != path.output or path.z != path.output,
+            z=rounder(path.z_shift, path.rounding),
+            z_bits=path.z.bits,
+            z_zeros=path.z_aligned.frac - path.z.frac,
+            gain_square_frac=2 * path.step.gain_frac,
+            identity_shift=path.identity_shift,
+            update=rounder(path.update_shift, path.rounding),
+            weight_bits=path.weight.bits,
+            initial_weight=path.initial_weight,
+            restart=guard.restart,
+            restart_delay=path.restart_delay,
+            overload_samples=guard.overload_samples or NEVER,
+            overload_weight=min(path.overload_weight, NEVER),
+            leak_weight=path.leak_weight if guard.leak else NEVER,
+            leak_shift=path.leak_shift,
+            dc=DcConstants.of(path),
+            step=StepConstants.of(path),
+        )
+
+
+class Span(NamedTuple):
+    first_sample: int
+    length: int
+
+
+class Layout(NamedTuple):
+    """The first row of each part of a run's state. Row 0 starts W's upper triangle, by rows."""
+
+    x: int
+    z: int
+    guard: int
+    step: int
+    dc: int
+    history: int
+
+
+def _layout(n: int) -> Layout:
+    x = n * (n + 1) // 2
+    guard = x + 2 * n
+    first_dc = guard + GUARD_ROWS + step.ROWS
+    return Layout(x, x + n, guard, guard + GUARD_ROWS, first_dc, first_dc + n * dc.ROWS_PER_CHANNEL)
+
+
+def _past_rows(n: int) -> int:
+    """What is kept of a sample for its update: y, then a mask for each line that is to leak."""
+    return 2 * n
+
+
+layout, past_rows = part(_layout), part(_past_rows)
+
+
+def initial_state(path: Datapath) -> NDArray[np.int64]:
+    """One run's state after reset."""
+    n = path.channels
+    at = _layout(n)
+    state = np.zeros(at.history + (path.update_delay + 1) * _past_rows(n), np.int64)
+    state[: at.x] = np.eye(n, dtype=np.int64)[np.triu_indices(n)] * path.initial_weight
+    state[at.guard + RESUME_AT] = path.update_delay
+    state[at.guard + RELOAD_AT] = NEVER
+    state[at.step : at.dc] = step.initial_rows(path)
+    return state
+
+
+@part
+def _diagonal(i: int, n: int) -> int:
+    """Where w_ii is stored; w_ij follows it by j - i."""
+    return i * n - (i * (i - 1) >> 1)
+
+
+@part
+def _multiply(w: Rows, x: Rows, y: Rows, n: int, c: Constants) -> Lanes:
+    """y = W x, rounded but not yet saturated. Returns non-zero in the runs that overflow."""
+    for i in range(n):
+        y[i] = 0
+    half_range = 1 << (c.output_bits - 1)
+    spill = x[0] & 0
+    for i in range(n):
+        row, x_i = after(w, _diagonal(i, n) - i), x[i]
+        total = y[i] + product(top_word(row[i], c.tap_shift), x_i)
+        for j in range(i + 1, n):
+            tap = top_word(row[j], c.tap_shift)
+            total += product(tap, x[j])
+            y[j] += product(tap, x_i)
+        y[i] = rounded = drop_bits(total, c.output)
+        spill |= rounded + half_range
+    return spill & -2 * half_range
+
+
+@part
+def _diagonal_strays(w: Rows, n: int, c: Constants) -> Lanes:
+    """Non-zero in the runs with a diagonal weight that is negative or due to leak."""
+    signs = w[0] & 0
+    for i in range(n):
+        w_ii = w[_diagonal(i, n)]
+        signs |= w_ii | (c.leak_weight - 1 - w_ii)
+    return signs & SIGN_BIT
+
+
+@part
+def _watch(w: Rows, now: Rows, guard: Rows, n: int, k: int, c: Constants) -> Lanes:
+    """Saturate y, mark the lines to leak, and raise the alarm. Returns the sample's status."""
+    status = guard[NEXT_STATUS]
+    guard[NEXT_STATUS] = negative = overloaded = status & 0
+    for i in range(n):
+        w_ii, exact = w[_diagonal(i, n)], now[i]
+        now[i] = saturate(exact, c.output_bits)
+        now[n + i] = w_ii >= c.leak_weight
+        status |= (SATURATED & (now[i] != exact)) | (LEAKING & now[n + i])
+        overloaded |= (now[i] != exact) & (w_ii >= c.overload_weight)
+        negative |= w_ii < 0
+    guard[OVERLOAD_RUN] = (guard[OVERLOAD_RUN] + 1) & overloaded
+    if c.restart:
+        alarm = negative | (guard[OVERLOAD_RUN] >= c.overload_samples)
+        due = NEVER - ((NEVER - k - c.restart_delay) & alarm)
+        guard[RELOAD_AT] = min(guard[RELOAD_AT], due)
+    return status
+
+
+@part
+def _leak_strobe(guard: Rows, gain_square: Lanes, c: Constants) -> Lanes:
+    """A mask that is set on a share gain^2 of the samples, so that the leak follows the step."""
+    phase = guard[LEAK_PHASE] + gain_square
+    guard[LEAK_PHASE] = phase & ((1 << c.gain_square_frac) - 1)
+    return phase != guard[LEAK_PHASE]
+
+
+@part
+def _leak(w: Rows, lines: Rows, active: Lanes, n: int, c: Constants) -> None:
+    due = active & 0
+    for i in range(n):
+        due |= lines[i] & active
+    if any_lane(due):
+        for i in range(n):
+            row = after(w, _diagonal(i, n) - i)
+            for j in range(i, n):
+                row[j] -= (row[j] >> c.leak_shift) & (lines[i] | lines[j]) & active
+
+
+@part
+def _reload(w: Rows, guard: Rows, n: int, k: int, c: Constants) -> None:
+    reloading = guard[RELOAD_AT] == k
+    if any_lane(reloading):
+        for cell in range(_diagonal(n, n)):
+            w[cell] -= w[cell] & reloading
+        for i in range(n):
+            w[_diagonal(i, n)] += c.initial_weight & reloading
+        guard[RESUME_AT] = max(guard[RESUME_AT], (k + 1 + c.delay) & reloading)
+        guard[RELOAD_AT] = max(guard[RELOAD_AT], NEVER & reloading)
+        guard[NEXT_STATUS] = RESTARTED & reloading
+
+
+@part
+def _scale(y: Rows, z: Rows, gain: Lanes, adapting: Lanes, n: int, c: Constants) -> None:
+    for i in range(n):
+        scaled = y[i]
+        if c.scales:
+            scaled = saturate(drop_bits(product(scaled, gain), c.z), c.z_bits) << c.z_zeros
+        z[i] = scaled & adapting
+
+
+@part
+def _update(w: Rows, z: Rows, identity: Lanes, n: int, c: Constants) -> Lanes:
+    """W += eta I - z z^T, not yet saturated. Returns non-zero in the runs that overflow."""
+    half_range = 1 << (c.weight_bits - 1)
+    spill = identity & 0
+    for i in range(n):
+        row, z_i = after(w, _diagonal(i, n) - i), z[i]
+        row[i] = w_ii = row[i] + drop_bits(identity - product(z_i, z_i), c.update)
+        spill |= w_ii + half_range
+        for j in range(i + 1, n):
+            row[j] = w_ij = row[j] + drop_bits(0 - product(z_i, z[j]), c.update)
+            spill |= w_ij + half_range
+    return spill & -2 * half_range
+
+
+@part
+def _adapt(state: Rows, past: Rows, alert: bool, n: int, k: int, c: Constants) -> bool:
+    """W(k) becomes W(k + 1), from what was kept of sample k - D. Returns whether W clipped."""
+    at = layout(n)
+    w, z, guard = state, after(state, at.z), after(state, at.guard)
+    gain = state[at.step + GAIN]
+    gain_square = product(gain, gain)
+    adapting = strobe = gain | -1
+    if c.gain_square_frac:
+        strobe = _leak_strobe(guard, gain_square, c)
+    if alert:
+        _reload(w, guard, n, k, c)
+        adapting = guard[RESUME_AT] <= k
+        _leak(w, after(past, n), strobe & adapting, n, c)
+
+    _scale(past, z, gain, adapting, n, c)
+    overflow = _update(w, z, (gain_square << c.identity_shift) & adapting, n, c)
+    if not any_lane(overflow):
+        return False
+    for cell in range(_diagonal(n, n)):
+        w[cell] = saturate(w[cell], c.weight_bits)
+    guard[NEXT_STATUS] |= SATURATED & (overflow != 0)
+    return True
+
+
+@part
+def _run_group(
+    state: Rows, u: Rows, y: Rows, status: Rows, span: Span, alert_until: int, n: int, c: Constants
+) -> int:
+    at = layout(n)
+    w, x, history = state, after(state, at.x), after(state, at.history)
+    # The longest consequence: the wait for a reload, then the updates skipped after it.
+    aftermath = c.restart_delay + c.delay + 2
+    slot = span.first_sample % (c.delay + 1)
+    for t in range(span.length):
+        k, now = span.first_sample + t, after(history, slot * past_rows(n))
+        flags = SATURATED & remove_dc(after(u, t * n), x, after(state, at.dc), n, k, c.dc)
+        if any_lane(_multiply(w, x, now, n, c) | _diagonal_strays(w, n, c)):
+            alert_until = k + aftermath
+        if k < alert_until:
+            flags |= _watch(w, now, after(state, at.guard), n, k, c)
+        status[t] = flags
+        for i in range(n):
+            y[t * n + i] = now[i]
+
+        if c.step.normalize:
+            track_step(after(state, at.step), x, now, n, k, c.step)
+        slot = slot + 1 if slot < c.delay else 0
+        if _adapt(state, after(history, slot * past_rows(n)), k < alert_until, n, k, c):
+            alert_until = k + aftermath
+    return alert_until
+
+
+@cache
+def local_kernel(width: int, fixed_channels: int) -> Callable[..., None]:
+    """The kernel for groups of `width` runs. Formats are arguments, so a sweep compiles once.
+
+    `fixed_channels` builds the channel count in, which unrolls the loops; 0 leaves it open.
+    """
+
+    def run_local(
+        states: NDArray[np.int64],  # [groups, rows, width]
+        alert_until: NDArray[np.int64],  # [groups]
+        u: Codes,  # [samples, channels, runs]
+        y: Codes,
+        status: NDArray[np.uint8],  # [samples, runs]
+        groups: tuple[int, int],
+        first_sample: int,
+        c: Constants,
+    ) -> None:
+        n = fixed_channels if fixed_channels else c.channels
+        samples, _, runs = u.shape
+        tile = TILE_SAMPLES if runs > width else max(samples, 1)
+        for t in range(0, samples, tile):
+            for group in range(groups[0], groups[1]):
+                run = group * width
+                alert_until[group] = _run_group(
+                    rows(states, run * states.shape[1], width, width),
+                    rows(u, t * n * runs + run, runs, width),
+                    rows(y, t * n * runs + run, runs, width),
+                    rows(status, t * runs + run, runs, width),
+                    Span(first_sample + t, min(tile, samples - t)),
+                    alert_until[group],
+                    n,
+                    c,
+                )
+
+    return kernel(run_local, width, fixed_channels)

@@ -1,0 +1,76 @@
+"""The bit-accurate normalised step, (34) to (36) of Douglas and Cichocki."""
+
+from typing import NamedTuple, Self
+
+from decorrgen.fixedpoint import Rounder, Rounding, rounder
+from decorrgen.golden.jit import drop_bits, part
+from decorrgen.golden.lanes import Rows, isqrt, product
+from decorrgen.spec import Datapath
+
+POWER_X, POWER_Y, GAIN, NEXT_GAIN = range(4)
+ROWS = 4
+
+
+class StepConstants(NamedTuple):
+    normalize: bool = False
+    interval: int = 1
+    x_operand: Rounder = Rounder(0, 0, False)
+    y_operand: Rounder = Rounder(0, 0, False)
+    y_one: int = 0
+    smoothing_mantissa: int = 0
+    smoothing_shift: int = 0
+    delta: int = 0
+    divisor_shift: int = 0
+    numerator: int = 0
+
+    @classmethod
+    def of(cls, path: Datapath) -> Self:
+        normaliser = path.step.normaliser
+        if normaliser is None:
+            return cls()
+        return cls(
+            normalize=True,
+            interval=path.spec.step.interval,
+            x_operand=rounder(path.x.frac - normaliser.x.operand.frac, Rounding.FLOOR),
+            y_operand=rounder(path.output.frac - normaliser.y.operand.frac, Rounding.FLOOR),
+            y_one=1 << normaliser.y.operand.frac,
+            smoothing_mantissa=normaliser.smoothing_mantissa,
+            smoothing_shift=normaliser.smoothing_shift,
+            delta=normaliser.delta,
+            divisor_shift=normaliser.divisor_shift,
+            numerator=normaliser.numerator,
+        )
+
+
+def initial_rows(path: Datapath) -> list[int]:
+    state = [0] * ROWS
+    state[GAIN] = state[NEXT_GAIN] = path.step.gain
+    if normaliser := path.step.normaliser:
+        state[POWER_X] = normaliser.x.initial << normaliser.smoothing_shift
+        state[POWER_Y] = normaliser.y.initial << normaliser.smoothing_shift
+    return state
+
+
+@part
+def _smooth_power(
+    state: Rows, row: int, signal: Rows, n: int, operand: Rounder, c: StepConstants
+) -> None:
+    excess = 0 - (state[row] >> c.smoothing_shift)
+    for i in range(n):
+        coarse = drop_bits(signal[i], operand)
+        excess += product(coarse, coarse)
+    state[row] += excess * c.smoothing_mantissa
+
+
+@part
+def track_step(state: Rows, x: Rows, y: Rows, n: int, k: int, c: StepConstants) -> None:
+    """Take in sample k, and leave the gain of update k in `state[GAIN]`."""
+    _smooth_power(state, POWER_X, x, n, c.x_operand, c)
+    _smooth_power(state, POWER_Y, y, n, c.y_operand, c)
+    if (k + 1) & (c.interval - 1) == 0:
+        root_x = isqrt(state[POWER_X] >> c.smoothing_shift)
+        root_y = isqrt(state[POWER_Y] >> c.smoothing_shift)
+        divisor = c.delta + (product(root_x, c.y_one + root_y) >> c.divisor_shift)
+        state[NEXT_GAIN] = isqrt(c.numerator // divisor)
+    if (k + 2) & (c.interval - 1) == 0:
+        state[GAIN] = state[NEXT_GAIN]
