@@ -38,6 +38,11 @@ class Format:
         return self.bits - self.frac
 
     @property
+    def bytes(self) -> int:
+        """Whole bytes that hold a word."""
+        return (self.bits + 7) // 8
+
+    @property
     def min_code(self) -> int:
         return -(1 << (self.bits - 1))
 

@@ -50,6 +50,14 @@ def read_keys(source: KeySource, overrides: Mapping[str, Any] | None = None) -> 
     return keys
 
 
+def split_source_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The spec's keys, and the `source.KEY`s without their prefix."""
+    flat = dict(_flatten(keys))
+    source = {key: value for key, value in flat.items() if key.startswith("source.")}
+    rest = {key: value for key, value in flat.items() if key not in source}
+    return rest, {key.removeprefix("source."): value for key, value in source.items()}
+
+
 def validate(model: type[_T], keys: Mapping[str, Any], prefix: str = "") -> _T:
     try:
         return model.model_validate(keys)

@@ -58,6 +58,10 @@ class StepPath:
         """Unsigned, up to and including 1."""
         return self.gain_frac + 1
 
+    @property
+    def gain_square_bits(self) -> int:
+        return 2 * self.gain_frac + 1
+
 
 def derive_step(step: Step, channels: int, x: Format, y: Format) -> StepPath:
     size = Fraction(step.size)

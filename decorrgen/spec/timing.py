@@ -52,17 +52,17 @@ class Stages:
         """From reading a past y to the updated weight."""
         return self.scale + CELL_UPDATE + 1
 
-    def root(self, first_line: int, bits: int) -> int:
-        """Square, sum over the lines, smooth, load, then one clock for each bit of the root."""
-        return first_line + 1 + self.channels + 1 + 1 + bits
+    @property
+    def roots(self) -> tuple[int, int]:
+        """sqrt(beta_x) and sqrt(beta_y): square, sum the lines, smooth, load, a clock a bit."""
+        x_bits, y_bits, _ = self.root_bits or (0, 0, 0)
+        loaded = 1 + self.channels + 1 + 1
+        return loaded + x_bits, self.y + loaded + y_bits
 
     @property
     def gain(self) -> int:
-        """Both roots, their product, the sum with delta, the load, one clock for each bit."""
-        if self.root_bits is None:
-            return 0
-        x_bits, y_bits, gain_bits = self.root_bits
-        return max(self.root(0, x_bits), self.root(self.y, y_bits)) + 3 + gain_bits
+        """After both roots: their product, the sum with delta, the load, a clock a bit."""
+        return max(self.roots) + 3 + self.root_bits[2] if self.root_bits else 0
 
     @property
     def loops(self) -> Loops:

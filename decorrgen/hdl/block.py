@@ -1,0 +1,107 @@
+"""A piece of the core that becomes one Verilog module, and the few ways of holding a value."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal, Value
+from amaranth.lib import wiring
+
+from decorrgen.spec import Datapath
+
+
+class Block(wiring.Component):
+    """Blocks of one `kind` in a core are the same hardware. The docstring heads the module."""
+
+    kind: str
+
+    def __init__(self, path: Datapath, members: Mapping[str, Any]) -> None:
+        self.path = path
+        super().__init__(members)
+
+    @property
+    def module_name(self) -> str:
+        return "_".join(filter(None, (self.path.spec.name, self.kind)))
+
+    def ports(self) -> dict[str, tuple[str, Value]]:
+        """Each port's direction, "i" or "o", and signal, under its name in Verilog."""
+        return {
+            "__".join(map(str, path)): ("i" if member.flow == wiring.In else "o", Value.cast(value))
+            for path, member, value in self.signature.flatten(self)
+        }
+
+    def build(self, m: Module) -> None:
+        raise NotImplementedError
+
+    def elaborate(self, platform: Any) -> Any:
+        if isinstance(platform, ModuleLibrary) and not platform.is_converting(self):
+            return platform.instance_of(self)
+        m = Module()
+        self.build(m)
+        return m
+
+
+class ModuleLibrary:
+    """An Amaranth platform under which child blocks become instances of shared modules."""
+
+    def __init__(self, top: Block) -> None:
+        self.blocks = {top.module_name: top}
+        self.converting = top
+
+    def is_converting(self, block: Block) -> bool:
+        return block is self.converting
+
+    def instance_of(self, block: Block) -> Instance:
+        self.blocks.setdefault(block.module_name, block)
+        ports = [(direction, name, value) for name, (direction, value) in block.ports().items()]
+        clocking = [("i", "clk", ClockSignal()), ("i", "rst", ResetSignal())]
+        return Instance(block.module_name, *clocking, *ports)
+
+
+def wire(m: Module, name: str, value: Value) -> Signal:
+    """A name for a combinational value."""
+    signal = Signal(value.shape(), name=name)
+    m.d.comb += signal.eq(value)
+    return signal
+
+
+def stage(m: Module, name: str, value: Value, *, reset: bool = False) -> Signal:
+    """`value` one clock later. Data needs no reset: a valid bit says when it counts."""
+    signal = Signal(value.shape(), name=name, reset_less=not reset)
+    m.d.sync += signal.eq(value)
+    return signal
+
+
+def delay_line(m: Module, name: str, value: Value, clocks: int, *, reset: bool = False) -> list[Value]:
+    """`value` delayed by 0, 1, ... `clocks` clocks."""
+    if clocks < 0:
+        raise ValueError(f"{name} is needed {-clocks} clocks before it exists")
+    if clocks == 0:
+        return [value]
+    width = len(value)
+    line = Signal(width * clocks, name=name, reset_less=not reset)
+    m.d.sync += line.eq(Cat(value, line))
+    taps = (line[width * clock : width * (clock + 1)] for clock in range(clocks))
+    return [value, *(tap.as_signed() if value.shape().signed else tap for tap in taps)]
+
+
+def delayed(m: Module, name: str, value: Value, clocks: int, *, reset: bool = False) -> Value:
+    return delay_line(m, name, value, clocks, reset=reset)[-1]
+
+
+def counter(m: Module, name: str, advance: Value, modulus: int, first: int = 0) -> Signal:
+    """Counts the clocks in which `advance` is high, modulo `modulus`."""
+    count = Signal(range(max(modulus, 2)), name=name, init=first % modulus)
+    with m.If(advance):
+        m.d.sync += count.eq(count + 1)
+        with m.If(count == modulus - 1):
+            m.d.sync += count.eq(0)
+    return count
+
+
+def in_reset() -> Value:
+    return ResetSignal(allow_reset_less=True)
+
+
+def drive(m: Module, block: wiring.Component, **inputs: Any) -> None:
+    """Connect values to a block's inputs by name."""
+    m.d.comb += [getattr(block, name).eq(value) for name, value in inputs.items()]

@@ -1,0 +1,48 @@
+"""Back-pressure for a pipeline that never stops."""
+
+from amaranth import Module, Signal
+from amaranth.lib.wiring import In, Out
+
+from decorrgen.hdl.block import Block, in_reset, wire
+from decorrgen.spec import Datapath
+
+
+class Flow(Block):
+    """Handshakes. A sample is accepted only if there is room for its result.
+
+    Nothing inside the core ever stalls, so no enable has to reach every cell. When the core is
+    full, a result is waiting, and a ready sink frees its place in the same clock.
+    """
+
+    kind = "flow"
+
+    def __init__(self, path: Datapath) -> None:
+        inputs = dict.fromkeys(("in_valid", "finished", "out_ready"), In(1))
+        outputs = dict.fromkeys(("in_ready", "accept", "fetch", "out_valid"), Out(1))
+        super().__init__(path, inputs | outputs)
+
+    def build(self, m: Module) -> None:
+        timing = self.path.timing
+        admitted = Signal(range(timing.capacity + 1))
+        waiting = Signal(range(timing.capacity + 1))
+        presenting = Signal()
+        pause = Signal(range(max(timing.cycles_per_sample, 2)))
+
+        deliver = wire(m, "deliver", presenting & self.out_ready)
+        has_room = wire(m, "has_room", (admitted != timing.capacity) | self.out_ready)
+        m.d.comb += [
+            self.in_ready.eq(has_room & ~pause.any() & ~in_reset()),
+            self.accept.eq(self.in_valid & self.in_ready),
+            self.fetch.eq(waiting.any() & (~presenting | self.out_ready)),
+            self.out_valid.eq(presenting & ~in_reset()),
+        ]
+        m.d.sync += [
+            admitted.eq(admitted + self.accept - deliver),
+            waiting.eq(waiting + self.finished - self.fetch),
+            presenting.eq(self.fetch | (presenting & ~self.out_ready)),
+        ]
+        if timing.cycles_per_sample > 1:
+            with m.If(self.accept):
+                m.d.sync += pause.eq(timing.cycles_per_sample - 1)
+            with m.Elif(pause.any()):
+                m.d.sync += pause.eq(pause - 1)
