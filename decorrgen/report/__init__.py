@@ -1,0 +1,1 @@
+"""What the commands leave on disk: the generated folder, tables and plots."""

@@ -1,0 +1,1 @@
+"""Simulating the exported Verilog, and comparing it with the golden model."""

@@ -1,0 +1,163 @@
+"""`cosim`: the RTL against the golden model, and against float."""
+
+import math
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from decorrgen.api.inputs import Overrides, loss_notes, refuse_source_with_input
+from decorrgen.errors import CheckError, InputError
+from decorrgen.fixedpoint import Loss, to_codes
+from decorrgen.output import replacing
+from decorrgen.report.folder import read_design
+from decorrgen.signals import (
+    Signal,
+    SignalSource,
+    load_source,
+    looped,
+    open_recording,
+    stress_signal,
+    synthesise,
+)
+from decorrgen.sim.bench import Bench, Window, scratch_folder
+from decorrgen.sim.compare import Mismatch, Verdict, compare
+from decorrgen.sim.plan import Plan, Segment, handshake_plan
+from decorrgen.sim.records import Transcript
+from decorrgen.sim.simulator import choose_simulator
+from decorrgen.spec import Spec, SpecSource, load_spec
+from decorrgen.spec.files import KeySource, split_source_keys
+
+# The clock-by-clock bench is some fifty times slower than the bulk one.
+HANDSHAKE_CLOCKS = 3000
+RESETS = 8
+WAVEFORM_MARGIN = 200
+
+
+@dataclass(frozen=True)
+class CosimResult:
+    passed: bool
+    simulator: str
+    samples: int  # of the signal, compared with the golden model
+    stress_samples: int  # compared in the stress and the stall-and-reset tests
+    mismatches: int  # samples, weights and handshakes, in all three tests
+    snr_db: float | None
+    failure: str | None = None
+    first_mismatch: Mismatch | None = None
+    waveform: Path | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def cosim(
+    spec: SpecSource,
+    *,
+    input: SignalSource | None = None,
+    source: KeySource | None = None,
+    samples: int | None = None,
+    simulator: str = "auto",
+    verilog: str | os.PathLike[str] | None = None,
+    min_snr_db: float | None = None,
+    seed: int = 0,
+    waveform_folder: str | os.PathLike[str] = ".",
+    overrides: Overrides = None,
+) -> CosimResult:
+    """Compare y, the status pins and the final W with the golden model, in three tests.
+
+    The first plays `input` (looped or cut to `samples`) or a synthetic source, and gives the SNR
+    against float. The second plays a stress signal. The third adds resets and heavy stalls.
+    A mismatch is returned with `passed` false; a failed build raises `CheckError`.
+    """
+    refuse_source_with_input(input, source, overrides)
+    if min_snr_db is not None and math.isnan(min_snr_db):
+        raise InputError("the least SNR must be a number")
+    spec_keys, source_keys = split_source_keys(overrides or {})
+    resolved = load_spec(spec, spec_keys)
+    path = resolved.datapath
+    chosen = choose_simulator(simulator)
+    usual, notes = chosen.default_samples(path), list(chosen.notes)
+
+    if input is None:
+        length = usual if samples is None else samples
+        signal = synthesise(load_source(source, source_keys), path.channels, path.input, length, seed)
+    else:
+        signal = open_recording(input, path.channels, path.input)
+        signal = signal if samples is None else looped(signal, samples)
+        notes += _check_recording(signal, resolved)
+    stress = stress_signal(path.channels, path.input, usual, seed)
+    short = min(usual, max(HANDSHAKE_CLOCKS // path.timing.cycles_per_sample, 200))
+    plans = [
+        Plan("the signal", (Segment(signal),), stalls=True, seed=seed),
+        Plan("the stress signal", (Segment(stress),), stalls=True, seed=seed),
+        handshake_plan(path, short, RESETS, seed),
+    ]
+
+    if verilog is not None and chosen.tool is None:
+        raise InputError("checking Verilog files needs Verilator or Icarus: run `decorrgen tools install`")
+    design = chosen.design(resolved) if verilog is None else read_design(Path(verilog), path)
+
+    with scratch_folder() as scratch, ThreadPoolExecutor() as pool:
+        building = pool.submit(chosen.handshake_bench, design, path, scratch)
+        bulk = chosen.bulk_bench(design, path, scratch)
+        benches = [bulk, bulk, building.result()]
+        tests = [
+            pool.submit(_test, resolved, bench, plan, against_float=plan is plans[0])
+            for bench, plan in zip(benches, plans, strict=True)
+        ]
+        verdicts = [test.result() for test in tests]
+        first = waveform = None
+        for bench, plan, verdict in zip(benches, plans, verdicts, strict=True):
+            if first := verdict.first:
+                stem = Path(waveform_folder) / f"{design.top}_mismatch"
+                waveform = _leave_waveform(bench, plan, first, stem)
+                break
+
+    snr_db = verdicts[0].snr.db
+    failure = str(first) if first else _snr_failure(snr_db, min_snr_db)
+    return CosimResult(
+        passed=failure is None,
+        simulator=chosen.name,
+        samples=verdicts[0].samples,
+        stress_samples=sum(verdict.samples for verdict in verdicts[1:]),
+        mismatches=sum(verdict.mismatches for verdict in verdicts),
+        snr_db=snr_db,
+        failure=failure,
+        first_mismatch=first,
+        waveform=waveform,
+        notes=notes,
+    )
+
+
+def _check_recording(signal: Signal, spec: Spec) -> list[str]:
+    """Read it once before any build, so that a bad sample is refused at once."""
+    loss = Loss()
+    for chunk in signal.chunks():
+        to_codes(chunk, spec.formats.input, loss)
+    return loss_notes(loss, spec.formats.input)
+
+
+def _test(spec: Spec, bench: Bench, plan: Plan, against_float: bool) -> Verdict:
+    outcome = bench.run(plan)
+    verdict = compare(spec, plan, Transcript(outcome.transcript, spec.datapath), against_float)
+    # A mismatch explains a bench that gave up. A bench that recorded nothing has another cause.
+    if outcome.crash and not (verdict.first and outcome.transcript.stat().st_size):
+        raise CheckError(outcome.crash)
+    return verdict
+
+
+def _leave_waveform(bench: Bench, plan: Plan, mismatch: Mismatch, stem: Path) -> Path | None:
+    window = Window(max(mismatch.sample - WAVEFORM_MARGIN, 0), mismatch.sample + WAVEFORM_MARGIN)
+    if (dump := bench.run(plan, window).waveform) is None:
+        return None
+    target = stem.with_suffix(dump.suffix)
+    with replacing(target) as draft:
+        shutil.move(dump, draft)
+    return target
+
+
+def _snr_failure(snr_db: float | None, least: float | None) -> str | None:
+    if least is None or (snr_db is not None and snr_db >= least):
+        return None
+    if snr_db is None:
+        return "there is no SNR against float: the reference is silent or has diverged"
+    return f"the SNR against float is {snr_db:.1f} dB, below the {least:g} dB required"

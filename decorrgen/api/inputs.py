@@ -1,0 +1,34 @@
+"""Turning a command's arguments into a spec and a signal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from decorrgen.errors import InputError
+from decorrgen.fixedpoint import Format, Loss
+from decorrgen.signals import SignalSource
+from decorrgen.spec.files import KeySource, split_source_keys
+
+Overrides = Mapping[str, Any] | None
+
+
+def refuse_source_with_input(
+    recording: SignalSource | None, source: KeySource | None, *keys: Overrides
+) -> None:
+    has_source_keys = any(split_source_keys(each or {})[1] for each in keys)
+    if recording is not None and (source is not None or has_source_keys):
+        raise InputError("give a recording or a synthetic source (--source, source.KEY), not both")
+
+
+def loss_notes(loss: Loss, fmt: Format) -> list[str]:
+    notes = []
+    if loss.clipped:
+        notes.append(
+            f"{loss.clipped:,} of {loss.values:,} input values were clipped to the range of "
+            f"formats.input = {fmt}, which is ±{fmt.full_scale:g}"
+        )
+    if loss.rounded:
+        notes.append(
+            f"{loss.rounded:,} of {loss.values:,} input values lost low bits "
+            f"when rounded to formats.input = {fmt}"
+        )
+    return notes

@@ -1,0 +1,52 @@
+"""A signal of known length that can be read more than once, a chunk at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from decorrgen.errors import InputError
+
+# Small enough to stay in cache, large enough to hide Python.
+CHUNK_VALUES = 1 << 17
+MAX_SAMPLES = 10**12
+
+Chunks = Iterator[NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Chunks are [samples, channels]: integer codes of the input format, or float values."""
+
+    samples: int
+    chunks: Callable[[], Chunks]
+    sample_rate: int | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.samples <= MAX_SAMPLES:
+            raise InputError(f"a signal needs 1 to {MAX_SAMPLES:,} samples, not {self.samples:,}")
+
+
+def chunk_length(values_per_sample: int) -> int:
+    return max(CHUNK_VALUES // values_per_sample, 256)
+
+
+def from_array(array: NDArray[Any]) -> Signal:
+    step = chunk_length(array.shape[1])
+    return Signal(len(array), lambda: (array[k : k + step] for k in range(0, len(array), step)))
+
+
+def looped(signal: Signal, samples: int) -> Signal:
+    """`signal` repeated or cut to exactly `samples`."""
+
+    def chunks() -> Chunks:
+        left = samples
+        while left:
+            for chunk in signal.chunks():
+                yield chunk[:left]
+                left -= min(len(chunk), left)
+                if not left:
+                    break
+
+    return replace(signal, samples=samples, chunks=chunks)

@@ -1,0 +1,95 @@
+"""Amaranth's own simulator. It needs no install, and runs the design, not the exported Verilog."""
+
+import itertools
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from amaranth import Cat, ClockDomain, Module
+from amaranth.sim import Simulator
+
+from decorrgen.hdl import AxiStreamTop
+from decorrgen.progress import progress_bar
+from decorrgen.sim.bench import TRANSCRIPT, Outcome, Window, new_folder
+from decorrgen.sim.plan import Plan, Segment, patience
+from decorrgen.sim.records import Kind, encode
+from decorrgen.sim.stalls import stall_pattern
+from decorrgen.spec import Datapath
+from decorrgen.spec.status import STATUS_PINS
+
+Record = Callable[[Kind, int, int], None]
+
+
+class AmaranthBench:
+    def __init__(self, path: Datapath, scratch: Path) -> None:
+        self._path, self._scratch = path, scratch
+
+    def run(self, plan: Plan, window: Window | None = None) -> Outcome:
+        folder = new_folder(self._scratch)
+        m = Module()
+        m.domains.sync = domain = ClockDomain()
+        m.submodules.dut = top = AxiStreamTop(self._path.spec)
+        simulator = Simulator(m)
+        simulator.add_clock(1e-8)
+        waveform = folder / "dump.vcd" if window else None
+
+        with (
+            (folder / TRANSCRIPT).open("wb") as transcript,
+            progress_bar(f"simulating {plan.name}", plan.samples) as bar,
+            simulator.write_vcd(str(waveform)) if waveform else nullcontext(),
+        ):
+
+            def record(kind: Kind, payload: int, status: int) -> None:
+                transcript.write(encode(self._path, kind, payload, status))
+                bar.update(kind is Kind.SAMPLE)
+
+            async def bench(context: Any) -> None:
+                player = _Player(context, top, plan, record)
+                for segment in plan.segments:
+                    context.set(domain.rst, 1)
+                    await context.tick()
+                    context.set(domain.rst, 0)
+                    record(Kind.RESET, 0, 0)
+                    await player.play(segment)
+
+            simulator.add_testbench(bench)
+            simulator.run()
+        return Outcome(folder / TRANSCRIPT, waveform, None)
+
+
+class _Player:
+    def __init__(self, context: Any, top: AxiStreamTop, plan: Plan, record: Record) -> None:
+        self._context, self._top, self._seed, self._record = context, top, plan.seed, record
+        self._stalls = [
+            stall_pattern(plan.seed, side) if plan.stalls else itertools.repeat(False)
+            for side in (0, 1)
+        ]
+
+    async def play(self, segment: Segment) -> None:
+        context, top, path = self._context, self._top, self._top.path
+        words = segment.words(path, self._seed)
+        status = Cat(getattr(top, pin) for pin in STATUS_PINS)
+        watched = top.s_axis_tready, top.m_axis_tvalid, top.m_axis_tdata, status
+        sent = received = idle = 0
+        offering = False
+        for _ in itertools.count() if segment.cut is None else range(segment.cut):
+            offering = offering or (sent < len(words) and not next(self._stalls[0]))
+            taking = not next(self._stalls[1])
+            context.set(top.s_axis_tvalid, offering)
+            context.set(top.s_axis_tdata, words[sent] if offering else 0)
+            context.set(top.m_axis_tready, taking)
+            *_, ready, valid, data, flags = await context.tick().sample(*watched)
+            if offering and ready:
+                sent, offering = sent + 1, False
+            idle += 1
+            if valid and taking:
+                self._record(Kind.SAMPLE, data, flags)
+                received, idle = received + 1, 0
+            if segment.cut is None:
+                if received > len(words) or idle > patience(path):
+                    return
+                if received == len(words) and idle > path.timing.settled:
+                    for cell in top.core.array.cells.values():
+                        self._record(Kind.WEIGHT, context.get(cell.weight) % 2**64, 0)
+                    return

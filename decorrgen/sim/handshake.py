@@ -1,0 +1,54 @@
+"""The handshake route: cocotb and cocotbext-axi, clock by clock, with stalls and resets."""
+
+import json
+import sys
+from pathlib import Path
+
+from decorrgen.sim import bench
+from decorrgen.sim.bench import Design, Outcome, Window
+from decorrgen.sim.plan import Plan, patience
+from decorrgen.sim.toolchain import Tool
+from decorrgen.spec import Datapath
+
+
+class CocotbBench:
+    def __init__(self, tool: Tool, design: Design, path: Datapath, scratch: Path) -> None:
+        self._tool, self._design, self._path, self._scratch = tool, design, path, scratch
+        self._built = self._build(waves=False)
+
+    def _runner(self, action: str, **job: object) -> list[str]:
+        job_text = json.dumps({"simulator": self._tool.name, **job})
+        return [sys.executable, "-m", "decorrgen.sim.cocotb_runner", action, job_text]
+
+    def _build(self, waves: bool) -> Path:
+        folder = bench.new_folder(self._scratch)
+        sources = bench.write_sources(folder, self._design, self._path)
+        options = []
+        if self._tool.name == "verilator":
+            options = [
+                *bench.VERILATOR_OPTIONS,
+                # Only the monitor's ports need to be visible, and they can exceed 2,048 bits.
+                *("--no-public-flat-rw", "-CFLAGS", "-DVL_VALUE_STRING_MAX_WORDS=256"),
+            ]
+        command = self._runner("build", sources=sources, build_args=options, waves=waves)
+        bench.build(self._tool, command, folder)
+        return folder
+
+    def run(self, plan: Plan, window: Window | None = None) -> Outcome:
+        path, waves = self._path, window is not None
+        folder = bench.new_folder(self._scratch)
+        script = {
+            "segments": [(each.words(path, plan.seed), each.cut) for each in plan.segments],
+            "stalls": plan.stalls,
+            "seed": plan.seed,
+            "settled": path.timing.settled,
+            "patience": patience(path),
+        }
+        (folder / "plan.json").write_text(json.dumps(script))
+        command = self._runner(
+            "test",
+            build_dir=str(self._build(waves=True) if waves else self._built),
+            plusargs=[*bench.power_up_arguments(plan.seed), "+dumpfile_path=dump.fst"],
+            waves=waves,
+        )
+        return bench.simulate(self._tool, command, folder, plan, path)

@@ -1,0 +1,122 @@
+"""Finding the simulators, and installing them from conda-forge without root."""
+
+import asyncio
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from decorrgen.errors import CheckError, InputError
+
+_LOCK = Path(__file__).with_name("conda.lock")
+_COMPLETE = "installed"
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    program: str
+    version_flag: str
+    oldest: tuple[int, int]
+    packages: tuple[str, ...]
+
+
+# In order of preference. cocotb sets the oldest Verilator.
+RECIPES = {
+    "verilator": _Recipe("verilator", "--version", (5, 36), ("verilator", "ccache")),
+    "icarus": _Recipe("iverilog", "-V", (11, 0), ("iverilog",)),
+}
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    version: str
+    program: Path
+    search_path: str  # a PATH on which it finds its compiler and helpers
+
+    def environment(self) -> dict[str, str]:
+        # A calling make's flags and variables must not reach Verilator's own make.
+        inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES")
+        environment = {name: value for name, value in os.environ.items() if name not in inherited}
+        environment["PATH"] = self.search_path
+        if shutil.which("ccache", path=self.search_path):
+            # ccache is keyed by content, so a build can be quick without ever being stale.
+            cache = platformdirs.user_cache_path("decorrgen") / "ccache"
+            environment |= {"OBJCACHE": "ccache", "CCACHE_DIR": str(cache), "CCACHE_MAXSIZE": "1G"}
+        return environment
+
+
+def tools_folder() -> Path:
+    return Path(os.environ.get("DECORRGEN_TOOLS") or platformdirs.user_data_path("decorrgen")).absolute()
+
+
+def find(name: str) -> Tool | None:
+    """A recent enough simulator: from PATH if there is one, otherwise the installed one."""
+    path = os.environ.get("PATH", os.defpath)
+    tool = _probe(name, path)
+    if tool is None and (_prefix(name) / _COMPLETE).exists():
+        tool = _probe(name, f"{_prefix(name) / 'bin'}{os.pathsep}{path}")
+    return tool
+
+
+def require(name: str) -> Tool:
+    if tool := find(name):
+        return tool
+    raise InputError(f"{name} is not installed, or is too old: run `decorrgen tools install`")
+
+
+def install(name: str) -> Tool:
+    if tool := find(name):
+        return tool
+    prefix = _prefix(name)
+    if re.search(r"\s", str(prefix)):
+        raise InputError(f"{name} cannot run from {prefix}: set DECORRGEN_TOOLS to a path without spaces")
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{prefix}.lock"):
+        if not (prefix / _COMPLETE).exists():
+            asyncio.run(_install_packages(RECIPES[name].packages, prefix))
+            (prefix / _COMPLETE).touch()
+    return require(name)
+
+
+async def _install_packages(packages: tuple[str, ...], prefix: Path) -> None:
+    import rattler  # a tenth of a second that no other command needs
+
+    pins = [line for line in _LOCK.read_text().splitlines() if not line.startswith("#")]
+    if str(rattler.Platform.current()) != "linux-64":
+        pins = [pin for pin in pins if pin.split()[0] in packages]
+    try:
+        records = await rattler.solve(
+            ["conda-forge"], packages, constraints=pins, virtual_packages=rattler.VirtualPackage.detect()
+        )
+        await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+    except Exception as error:  # rattler's errors have no common base
+        reason = " ".join(str(error).split())
+        raise CheckError(f"installing {packages[0]} from conda-forge failed: {reason}") from None
+
+
+def _prefix(name: str) -> Path:
+    return tools_folder() / f"{name}-{hashlib.sha256(_LOCK.read_bytes()).hexdigest()[:8]}"
+
+
+def _probe(name: str, search_path: str) -> Tool | None:
+    recipe = RECIPES[name]
+    if (program := shutil.which(recipe.program, path=search_path)) is None:
+        return None
+    banner = subprocess.run(
+        [program, recipe.version_flag],
+        env=os.environ | {"PATH": search_path},
+        capture_output=True,
+        text=True,
+    ).stdout
+    version = re.search(r"(\d+)\.(\d+)", banner)
+    if version is None or (int(version[1]), int(version[2])) < recipe.oldest:
+        return None
+    return Tool(name, version[0], Path(program), search_path)
