@@ -1,1 +1,51 @@
-"""Bit-accurate models and verified systolic Verilog for adaptive decorrelators."""
+"""Bit-accurate models and verified systolic Verilog for adaptive decorrelators.
+
+docs/python.md describes these names. Each is imported on first use, so that a command loads only
+what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from decorrgen.api.cosim import cosim
+    from decorrgen.api.generate import generate
+    from decorrgen.api.run import run
+    from decorrgen.api.tools import tools
+    from decorrgen.errors import CheckError, InputError
+    from decorrgen.fixedpoint import Format
+    from decorrgen.golden import FloatModel, GoldenModel
+    from decorrgen.hdl import Decorrelator
+    from decorrgen.spec import Spec, Status, dump_spec, load_spec
+
+_HOMES = {
+    **{name: f"api.{name}" for name in ("cosim", "generate", "run", "tools")},
+    **dict.fromkeys(("CheckError", "InputError"), "errors"),
+    **dict.fromkeys(("FloatModel", "GoldenModel"), "golden"),
+    **dict.fromkeys(("Spec", "Status", "dump_spec", "load_spec"), "spec"),
+    "Decorrelator": "hdl",
+    "Format": "fixedpoint",
+}
+
+__all__ = [
+    "CheckError",
+    "Decorrelator",
+    "FloatModel",
+    "Format",
+    "GoldenModel",
+    "InputError",
+    "Spec",
+    "Status",
+    "cosim",
+    "dump_spec",
+    "generate",
+    "load_spec",
+    "run",
+    "tools",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

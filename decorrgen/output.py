@@ -1,5 +1,6 @@
 """Output files that appear whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,3 +27,9 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def refuse_to_replace(output: Path, *inputs: object) -> None:
+    for given in inputs:
+        if isinstance(given, str | os.PathLike) and output.exists() and output.samefile(given):
+            raise InputError(f"{output} is also an input, and would be lost: choose another output")

@@ -7,13 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from decorrgen.api.inputs import Overrides, loss_notes, refuse_source_with_input
+from decorrgen.api.inputs import Overrides, refuse_source_with_input, survey
 from decorrgen.errors import CheckError, InputError
-from decorrgen.fixedpoint import Loss, to_codes
 from decorrgen.output import replacing
 from decorrgen.report.folder import read_design
 from decorrgen.signals import (
-    Signal,
     SignalSource,
     load_source,
     looped,
@@ -83,7 +81,7 @@ def cosim(
     else:
         signal = open_recording(input, path.channels, path.input)
         signal = signal if samples is None else looped(signal, samples)
-        notes += _check_recording(signal, resolved)
+        notes += survey(signal, path)[1]
     stress = stress_signal(path.channels, path.input, usual, seed)
     short = min(usual, max(HANDSHAKE_CLOCKS // path.timing.cycles_per_sample, 200))
     plans = [
@@ -126,14 +124,6 @@ def cosim(
         waveform=waveform,
         notes=notes,
     )
-
-
-def _check_recording(signal: Signal, spec: Spec) -> list[str]:
-    """Read it once before any build, so that a bad sample is refused at once."""
-    loss = Loss()
-    for chunk in signal.chunks():
-        to_codes(chunk, spec.formats.input, loss)
-    return loss_notes(loss, spec.formats.input)
 
 
 def _test(spec: Spec, bench: Bench, plan: Plan, against_float: bool) -> Verdict:

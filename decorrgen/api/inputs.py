@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format, Loss
-from decorrgen.signals import SignalSource
+from decorrgen.fixedpoint import Format, Loss, to_codes
+from decorrgen.progress import progress_bar
+from decorrgen.signals import Signal, SignalSource
+from decorrgen.signals.moments import Moments
+from decorrgen.spec import Datapath
 from decorrgen.spec.files import KeySource, split_source_keys
 
 Overrides = Mapping[str, Any] | None
@@ -19,7 +22,20 @@ def refuse_source_with_input(
         raise InputError("give a recording or a synthetic source (--source, source.KEY), not both")
 
 
-def loss_notes(loss: Loss, fmt: Format) -> list[str]:
+def survey(recording: Signal, path: Datapath) -> tuple[Moments, list[str]]:
+    """Read a recording once before the work starts, so that a bad sample is refused at once.
+
+    Returns its moments as the core sees it, and notes on what the input format loses.
+    """
+    loss, moments = Loss(), Moments(path.channels)
+    with progress_bar("reading", recording.samples) as bar:
+        for chunk in recording.chunks():
+            moments.add(to_codes(chunk, path.input, loss) * path.input.lsb)
+            bar.update(len(chunk))
+    return moments, _loss_notes(loss, path.input)
+
+
+def _loss_notes(loss: Loss, fmt: Format) -> list[str]:
     notes = []
     if loss.clipped:
         notes.append(

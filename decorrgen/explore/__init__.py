@@ -1,0 +1,1 @@
+"""Theory, metrics, sweeps and the word-length search."""

@@ -55,7 +55,7 @@ class Constants(NamedTuple):
             restart_delay=path.restart_delay,
             overload_samples=float(guard.overload_samples or math.inf),
             overload_level=path.output.full_scale,
-            leak_above=path.leak_weight * path.weight.lsb if guard.leak else math.inf,
+            leak_above=path.weight_limit if guard.leak else math.inf,
             leak_per_eta=2.0 ** (path.step.shift - path.leak_shift),
         )
 

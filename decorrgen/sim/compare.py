@@ -13,7 +13,7 @@ from decorrgen.golden import FixedOutput, FloatModel, GoldenModel
 from decorrgen.golden.snr import Snr
 from decorrgen.progress import progress_bar
 from decorrgen.sim.plan import Plan, Segment
-from decorrgen.sim.records import FAULTS, Kind, Transcript
+from decorrgen.sim.records import Kind, Transcript
 from decorrgen.spec import Spec, Status
 
 
@@ -89,9 +89,7 @@ class _SegmentCheck:
         return self._check_weights()
 
     def fault(self, count: int) -> bool:
-        kind = self._transcript.next_kind()
-        what = "an output with no input" if kind is Kind.SAMPLE else "the output stops"
-        self._verdict.add(count, Mismatch(self._test, FAULTS.get(kind or Kind.RESET, what), self._seen))
+        self._verdict.add(count, Mismatch(self._test, self._transcript.fault(), self._seen))
         return False
 
     def _check_samples(self, codes: Codes, status: NDArray[np.uint8], expected: FixedOutput) -> None:

@@ -27,7 +27,8 @@ class Kind(IntEnum):
     STRAY_STATUS = 8
 
 
-FAULTS = {
+_FAULTS: dict[Kind | None, str] = {
+    Kind.SAMPLE: "an output with no input",
     Kind.UNKNOWN: "an output or a weight is X or Z",
     Kind.UNSTEADY: "the output changed while it waited for m_axis_tready",
     Kind.NOT_READY: "s_axis_tready is low although the sink is ready",
@@ -89,6 +90,10 @@ class Transcript:
 
     def next_kind(self) -> Kind | None:
         return Kind(records["kind"][0]) if len(records := self._peek(1)) else None
+
+    def fault(self) -> str:
+        """What is wrong, given that the next record is not the one expected."""
+        return _FAULTS.get(self.next_kind(), "the output stops")
 
     def reset(self) -> bool:
         return len(self._take(Kind.RESET, 1)) == 1

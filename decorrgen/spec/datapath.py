@@ -107,6 +107,11 @@ class Datapath:
         return math.ceil(math.ldexp(self.spec.guard.leak_above, self.weight.bits - 1))
 
     @property
+    def weight_limit(self) -> float:
+        """The value beyond which a diagonal weight cannot settle."""
+        return self.weight.lsb * (self.leak_weight if self.spec.guard.leak else self.weight.max_code)
+
+    @property
     def leak_shift(self) -> int:
         fastest_growth = Fraction(2) ** (self.weight.frac - self.step.shift)
         shift = floor_log2(self.leak_weight / (fastest_growth * LEAK_MARGIN))

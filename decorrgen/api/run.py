@@ -1,0 +1,122 @@
+"""`run`: a recording through the golden model, the float reference or the RTL."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from decorrgen.api.inputs import Overrides, survey
+from decorrgen.errors import CheckError, InputError
+from decorrgen.explore.level import level_notes
+from decorrgen.fixedpoint import Values
+from decorrgen.golden import FixedOutput, FloatModel, FloatOutput, GoldenModel
+from decorrgen.output import refuse_to_replace
+from decorrgen.progress import progress_bar
+from decorrgen.signals import Signal, SignalSource, looped, open_recording, recording_writer
+from decorrgen.signals.moments import Moments
+from decorrgen.spec import Spec, SpecSource, Status, load_spec
+
+MODELS = ("golden", "float", "rtl")
+DEFAULT_SAMPLE_RATE = 48_000
+MAX_SAMPLE_RATE = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class RunResult:
+    model: str
+    simulator: str | None
+    samples: int  # in one pass
+    passes: int
+    restarts: int  # these three count the samples of all passes
+    saturated: int
+    leaking: int
+    input_correlation: float  # the largest between two channels
+    output_correlation: float  # in the last pass
+    output: Path | None
+    notes: list[str]
+    values: Values | None = field(repr=False)  # the last pass, if there is no output file
+
+
+def run(
+    spec: SpecSource,
+    input: SignalSource,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    model: str = "golden",
+    passes: int = 1,
+    simulator: str = "auto",
+    sample_rate: int | None = None,
+    overrides: Overrides = None,
+) -> RunResult:
+    """Adapt over `input` `passes` times. The last pass goes to `output`, or into the result."""
+    if model not in MODELS:
+        raise InputError(f"the model must be {', '.join(MODELS)}; not {model!r}")
+    if passes < 1:
+        raise InputError(f"passes must be at least 1, not {passes}")
+    if sample_rate is not None and not 1 <= sample_rate <= MAX_SAMPLE_RATE:
+        raise InputError(f"the sample rate must be 1 to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
+    resolved = load_spec(spec, overrides)
+    path = resolved.datapath
+    recording = open_recording(input, path.channels, path.input)
+    signal = looped(recording, passes * recording.samples)
+    before, notes = survey(recording, path)
+
+    kept: list[Values] = []
+    sink: AbstractContextManager[Callable[[Values], object]] = nullcontext(kept.append)
+    if output is not None:
+        output = Path(output)
+        refuse_to_replace(output, input)
+        rate = sample_rate or recording.sample_rate
+        if rate is None and output.suffix.lower() == ".wav":
+            notes.append(f"the input has no sample rate, so the WAV says {DEFAULT_SAMPLE_RATE} Hz")
+        shape = (recording.samples, path.channels)
+        sink = recording_writer(output, shape, path.output, rate or DEFAULT_SAMPLE_RATE)
+
+    simulator_name, outputs = _start(resolved, signal, model, simulator, notes)
+    after, flagged, done = Moments(path.channels), dict.fromkeys(Status, 0), 0
+    with sink as write, closing(outputs), progress_bar("running", signal.samples) as bar:
+        for result in outputs:
+            for flag in Status:
+                flagged[flag] += int(np.count_nonzero(result.status & flag.value))
+            if done >= signal.samples - recording.samples:
+                values = result.values
+                if model == "float" and not np.isfinite(values).all():
+                    raise CheckError("the float reference diverged: lower step.size")
+                after.add(values)
+                write(values)
+            done += len(result.status)
+            bar.update(len(result.status))
+
+    covariance = before.covariance(remove_mean=resolved.remove_dc)
+    return RunResult(
+        model=model,
+        simulator=simulator_name,
+        samples=recording.samples,
+        passes=passes,
+        restarts=flagged[Status.RESTARTED],
+        saturated=flagged[Status.SATURATED],
+        leaking=flagged[Status.LEAKING],
+        input_correlation=before.largest_correlation,
+        output_correlation=after.largest_correlation,
+        output=output,
+        notes=notes + level_notes(path, covariance, leaked=flagged[Status.LEAKING] > 0),
+        values=np.concatenate(kept) if kept else None,
+    )
+
+
+def _start(
+    spec: Spec, signal: Signal, model: str, simulator: str, notes: list[str]
+) -> tuple[str | None, Generator[FixedOutput | FloatOutput, None, None]]:
+    if model != "rtl":
+        process = (GoldenModel if model == "golden" else FloatModel)(spec).process
+        return None, (process(chunk) for chunk in signal.chunks())
+    # Only this model needs Amaranth and the simulators.
+    from decorrgen.sim.playback import play
+    from decorrgen.sim.simulator import choose_simulator
+
+    chosen = choose_simulator(simulator)
+    notes += chosen.notes
+    return chosen.name, play(chosen, spec, signal)

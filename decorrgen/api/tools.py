@@ -1,0 +1,28 @@
+"""`tools`: show or install the simulators."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from decorrgen.sim import toolchain
+
+
+@dataclass(frozen=True)
+class FoundTool:
+    version: str
+    program: Path
+
+
+@dataclass(frozen=True)
+class ToolsResult:
+    simulators: dict[str, FoundTool | None]
+    folder: Path  # where `install` puts them
+
+
+def tools(*, install: bool = False) -> ToolsResult:
+    """Which simulators `cosim` can use. With `install`, first fetch those that are missing."""
+    found = map(toolchain.install if install else toolchain.find, toolchain.RECIPES)
+    simulators = {
+        name: FoundTool(tool.version, tool.program) if tool else None
+        for name, tool in zip(toolchain.RECIPES, found, strict=True)
+    }
+    return ToolsResult(simulators, toolchain.tools_folder())

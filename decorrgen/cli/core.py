@@ -1,0 +1,97 @@
+"""The commands that build and check a core."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import decorrgen
+from decorrgen.cli import options
+from decorrgen.cli.printing import decibels, show
+
+
+@click.command()
+@options.spec
+@options.output("The folder to write.")
+@options.overrides
+@options.as_json
+def generate(spec: Path, output: Path, as_json: bool, **arguments: Any) -> None:
+    """Write Verilog, the resolved spec and a manifest."""
+    result = decorrgen.generate(spec, output, **arguments)
+    core = result.manifest
+    lines = [
+        f"{core['top']}: {core['channels']} channels, {core['cells']} cells, "
+        f"{len(core['files'])} Verilog files in {result.folder}",
+        f"clocks a sample {core['cycles_per_sample']}, latency {core['latency']} clocks, "
+        f"update delay {core['update_delay']} samples",
+    ]
+    show(result, as_json, lines)
+
+
+@click.command()
+@options.spec
+@click.argument("input", type=options.PATH)
+@options.output("The recording to write (WAV or .npy).")
+@click.option(
+    "--model",
+    type=click.Choice(["golden", "float", "rtl"], case_sensitive=False),
+    default="golden",
+    show_default=True,
+)
+@click.option("--passes", default=1, help="Adapt over the input this often and write the last.")
+@click.option("--sample-rate", type=int, help="In Hz, for a WAV output. Default: the input's.")
+@options.simulator
+@options.overrides
+@options.as_json
+def run(as_json: bool, **arguments: Any) -> None:
+    """Process a recording."""
+    result = decorrgen.run(**arguments)
+    model = f"RTL on {result.simulator}" if result.simulator else f"{result.model} model"
+    lines = [
+        f"{result.output}: {result.samples:,} samples, pass {result.passes} of the {model}",
+        f"largest correlation between channels: {result.input_correlation:.3f} in, "
+        f"{result.output_correlation:.3f} out",
+        f"restarts {result.restarts:,}, saturated samples {result.saturated:,}, "
+        f"leaking samples {result.leaking:,}",
+    ]
+    show(result, as_json, lines)
+
+
+@click.command()
+@options.spec
+@options.recording
+@options.source
+@click.option("--samples", type=int, help="Length of the signal. A recording is looped or cut.")
+@options.simulator
+@click.option("--verilog", type=options.PATH, help="Check this generated folder.")
+@click.option("--min-snr-db", type=float, help="Fail below this SNR against float.")
+@click.option("--waveform-folder", type=options.PATH, default=".", help="For a mismatch's waveform.")
+@options.seed
+@options.overrides
+@options.as_json
+def cosim(as_json: bool, **arguments: Any) -> int:
+    """Check the RTL against the golden model, and against float."""
+    result = decorrgen.cosim(**arguments)
+    lines = [
+        f"{'PASS' if result.passed else 'FAIL'} on {result.simulator}: "
+        f"{result.mismatches:,} mismatches in {result.samples:,} samples "
+        f"and {result.stress_samples:,} of stress, stalls and resets",
+        f"SNR against float: {decibels(result.snr_db)}",
+        *[result.failure] * (result.failure is not None),
+        *[f"waveform: {result.waveform}"] * (result.waveform is not None),
+    ]
+    show(result, as_json, map(str, lines))
+    return 0 if result.passed else 1
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["install"]), required=False)
+@options.as_json
+def tools(action: str | None, as_json: bool) -> None:
+    """Show the simulators, or install those missing from conda-forge."""
+    result = decorrgen.tools(install=action == "install")
+    lines = [
+        f"{name} {tool.version}: {tool.program}" if tool else f"{name}: missing; run `decorrgen tools install`"
+        for name, tool in result.simulators.items()
+    ]
+    show(result, as_json, lines)

@@ -1,0 +1,48 @@
+"""The entry point. Exit status: 0 done, 1 a check failed, 2 bad input."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+import click
+
+from decorrgen.cli import core
+from decorrgen.errors import CheckError, InputError
+
+INTERRUPTED = 130
+
+
+@click.group(
+    commands=[core.generate, core.run, core.cosim, core.tools],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="decorrgen")
+def decorrgen() -> None:
+    """Bit-accurate models and verified systolic Verilog for adaptive decorrelators."""
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    try:
+        return decorrgen.main(arguments, "decorrgen", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        status, message = 2, error.format_message()
+    except InputError as error:
+        status, message = 2, str(error)
+    except OSError as error:
+        status, message = 2, ": ".join(filter(None, (str(error.filename or ""), error.strerror or str(error))))
+    except CheckError as error:
+        status, message = 1, str(error)
+    except click.Abort:
+        status, message = INTERRUPTED, "interrupted"
+    message = " ".join(message.split())
+    click.echo(f"error: {message}", err=True)
+    if "--json" in arguments:
+        click.echo(json.dumps({"error": message}))
+    return status
+
+
+def main() -> None:
+    sys.exit(invoke(sys.argv[1:]))

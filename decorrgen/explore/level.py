@@ -1,0 +1,42 @@
+"""Whether a recording is within the range of gains that a core can reach."""
+
+import math
+
+import numpy as np
+
+from decorrgen.fixedpoint import Values
+from decorrgen.spec import Datapath
+
+# A direction weaker than this many last bits holds nothing but the converter's own rounding.
+EMPTY_LSBS = 0.6
+# Leave room for the weights' own wander.
+WEIGHT_HEADROOM = 1.5
+
+
+def level_notes(path: Datapath, covariance: Values, leaked: bool) -> list[str]:
+    """Why the weights reach their limit on input of this covariance, and what cures it."""
+    if not np.isfinite(covariance).all():
+        return []
+    spec = path.spec
+    powers, directions = np.linalg.eigh(covariance)
+    live = powers > (EMPTY_LSBS * path.input.lsb) ** 2
+    notes = []
+    if not live.all():
+        involved = np.flatnonzero((directions[:, ~live] ** 2).sum(axis=1) > 0.01)
+        notes.append(
+            f"the input has rank {live.sum()} of {path.channels}: channels "
+            f"{', '.join(map(str, involved))} are dead or depend on each other, "
+            "and cannot all be whitened"
+        )
+
+    needed = (directions[:, live] ** 2 @ powers[live] ** -0.5).max() * 2.0**-spec.input_shift
+    limit = path.weight_limit
+    if needed >= limit or (leaked and live.all()):
+        more = max(math.ceil(math.log2(WEIGHT_HEADROOM * needed / limit)), 1)
+        effect = "the leak holds them back" if spec.guard.leak else "they saturate"
+        notes.append(
+            f"the input is too quiet{'' if needed >= limit else ' in places'}: at {limit:g}, "
+            f"short of what whitening needs, the weights stop because {effect}. "
+            f"Set input_shift = {spec.input_shift + more}"
+        )
+    return notes

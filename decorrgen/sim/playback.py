@@ -1,0 +1,29 @@
+"""The RTL as a model: a signal in, its output out."""
+
+from collections.abc import Generator
+
+from decorrgen.errors import CheckError
+from decorrgen.golden import FixedOutput
+from decorrgen.signals import Signal
+from decorrgen.sim.bench import scratch_folder
+from decorrgen.sim.plan import Plan, Segment
+from decorrgen.sim.records import Transcript
+from decorrgen.sim.simulator import Simulator
+from decorrgen.spec import Spec
+
+
+def play(simulator: Simulator, spec: Spec, signal: Signal) -> Generator[FixedOutput, None, None]:
+    """One output for each chunk of `signal`."""
+    path = spec.datapath
+    with scratch_folder() as scratch:
+        bench = simulator.bulk_bench(simulator.design(spec), path, scratch)
+        outcome = bench.run(Plan("the recording", (Segment(signal),), stalls=False, seed=0))
+        if outcome.crash:
+            raise CheckError(outcome.crash)
+        transcript = Transcript(outcome.transcript, path)
+        transcript.reset()
+        for chunk in signal.chunks():
+            codes, status = transcript.samples(len(chunk))
+            if len(codes) < len(chunk):
+                raise CheckError(f"the RTL failed: {transcript.fault()}")
+            yield FixedOutput(codes, status, path.output)
