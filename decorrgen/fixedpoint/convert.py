@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint.format import Format
 
-Codes = NDArray[np.int32]
+Codes = NDArray[np.int16 | np.int32]
 Values = NDArray[np.float64]
 # An integer array holds codes. A float array or an Fxp holds values.
 Samples = NDArray[Any] | Fxp
@@ -37,7 +37,7 @@ def to_codes(samples: Samples, fmt: Format, loss: Loss | None = None) -> Codes:
     if loss is not None:
         loss.values += array.size
     if array.dtype.kind != "f":
-        return array.astype(np.int32, copy=False)
+        return array if array.dtype == np.int16 else array.astype(np.int32, copy=False)
     with np.errstate(over="ignore"):
         exact = np.multiply(array, 2.0**fmt.frac, dtype=np.float64)
     nearest = np.rint(exact)
@@ -80,7 +80,7 @@ def _checked(samples: Samples, fmt: Format) -> NDArray[Any]:
     if array.dtype.kind == "f":
         if not np.isfinite(array).all():
             raise InputError("the samples include NaN or infinity")
-    elif array.size:
+    elif array.size and (array.dtype.kind == "u" or 8 * array.itemsize > fmt.bits):
         for code in (int(array.min()), int(array.max())):
             if not fmt.min_code <= code <= fmt.max_code:
                 raise InputError(

@@ -96,6 +96,11 @@ def _choice(relation: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.select(builder.icmp_signed(relation, a, b), a, b)
 
 
+def _call(builder: Any, name: str, result: Any, operand: Any) -> Any:
+    signature = ir.FunctionType(result, [operand.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [operand])
+
+
 def _low_word(builder: Any, value: Any) -> Any:
     return builder.sext(builder.trunc(value, _like(value, _I32)), value.type)
 
@@ -139,9 +144,10 @@ def any_lane(_: Any, value: Any) -> Any:
     """Whether any lane is not zero."""
 
     def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        nonzero = builder.icmp_signed("!=", operands[0], operands[0].type(None))
-        packed = ir.IntType(value.width)
-        return builder.icmp_unsigned("!=", builder.bitcast(nonzero, packed), packed(0))
+        (merged,) = operands
+        if value.width > 1:
+            merged = _call(builder, f"llvm.vector.reduce.or.v{value.width}i64", _I64, merged)
+        return builder.icmp_unsigned("!=", merged, _I64(0))
 
     return types.boolean(value), emit
 
@@ -153,8 +159,7 @@ def isqrt(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         real = value.of(ir.DoubleType())
         name = "llvm.sqrt.f64" if value.width == 1 else f"llvm.sqrt.v{value.width}f64"
-        sqrt = cgutils.get_or_insert_function(builder.module, ir.FunctionType(real, [real]), name)
-        root = builder.call(sqrt, [builder.sitofp(operands[0], real)])
+        root = _call(builder, name, real, builder.sitofp(operands[0], real))
         return builder.fptosi(root, value.of(_I64))
 
     return value(value), emit

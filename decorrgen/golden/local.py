@@ -22,8 +22,10 @@ from decorrgen.spec import Datapath, Status
 SATURATED, RESTARTED, LEAKING = map(int, Status)
 NEVER = 1 << 62
 SIGN_BIT = -(1 << 63)
-# Groups of runs take turns this often, so that x and y are read and written nearly in order.
-TILE_SAMPLES = 8
+# Groups take turns after this many values of a channel, so that x and y are read and written nearly in order.
+TILE_VALUES = 2048
+# Up to here the loops are so short that it pays to compile the channel count in.
+MAX_FIXED_CHANNELS = 4
 
 # The guards' rows.
 RESUME_AT, RELOAD_AT, OVERLOAD_RUN, LEAK_PHASE, NEXT_STATUS = range(5)
@@ -111,7 +113,13 @@ def _past_rows(n: int) -> int:
     return 2 * n
 
 
-layout, past_rows = part(_layout), part(_past_rows)
+def _is_bare(c: Constants) -> bool:
+    """A fixed step, no DC removal, and rounding that is one addition and one shift."""
+    extras = c.dc.enabled or c.step.normalize or c.output.ties_to_even or c.update.ties_to_even
+    return not extras and c.output.shift >= 0 and c.update.shift >= 0
+
+
+layout, past_rows, is_bare = part(_layout), part(_past_rows), part(_is_bare)
 
 
 def initial_state(path: Datapath) -> NDArray[np.int64]:
@@ -253,7 +261,10 @@ def _adapt(state: Rows, past: Rows, alert: bool, n: int, k: int, c: Constants) -
         adapting = guard[RESUME_AT] <= k
         _leak(w, after(past, n), strobe & adapting, n, c)
 
-    _scale(past, z, gain, adapting, n, c)
+    if alert or c.scales:
+        _scale(past, z, gain, adapting, n, c)
+    else:
+        z = past
     overflow = _update(w, z, (gain_square << c.identity_shift) & adapting, n, c)
     if not any_lane(overflow):
         return False
@@ -275,11 +286,11 @@ def _run_group(
     for t in range(span.length):
         k, now = span.first_sample + t, after(history, slot * past_rows(n))
         flags = SATURATED & remove_dc(after(u, t * n), x, after(state, at.dc), n, k, c.dc)
+        status[t] = flags
         if any_lane(_multiply(w, x, now, n, c) | _diagonal_strays(w, n, c)):
             alert_until = k + aftermath
         if k < alert_until:
-            flags |= _watch(w, now, after(state, at.guard), n, k, c)
-        status[t] = flags
+            status[t] = flags | _watch(w, now, after(state, at.guard), n, k, c)
         for i in range(n):
             y[t * n + i] = now[i]
 
@@ -291,13 +302,13 @@ def _run_group(
     return alert_until
 
 
+def local_kernel(width: int, c: Constants) -> Callable[..., None]:
+    """The kernel for groups of `width` runs. Formats are arguments, so a sweep compiles once."""
+    return _kernel(width, c.channels if c.channels <= MAX_FIXED_CHANNELS else 0, _is_bare(c))
+
+
 @cache
-def local_kernel(width: int, fixed_channels: int) -> Callable[..., None]:
-    """The kernel for groups of `width` runs. Formats are arguments, so a sweep compiles once.
-
-    `fixed_channels` builds the channel count in, which unrolls the loops; 0 leaves it open.
-    """
-
+def _kernel(width: int, fixed_channels: int, bare: bool) -> Callable[..., None]:
     def run_local(
         states: NDArray[np.int64],  # [groups, rows, width]
         alert_until: NDArray[np.int64],  # [groups]
@@ -309,8 +320,11 @@ def local_kernel(width: int, fixed_channels: int) -> Callable[..., None]:
         c: Constants,
     ) -> None:
         n = fixed_channels if fixed_channels else c.channels
+        if bare and not is_bare(c):
+            # Past this line LLVM knows which branches are dead.
+            raise ValueError("this kernel is for the bare rule")
         samples, _, runs = u.shape
-        tile = TILE_SAMPLES if runs > width else max(samples, 1)
+        tile = max(TILE_VALUES // runs, 8)
         for t in range(0, samples, tile):
             for group in range(groups[0], groups[1]):
                 run = group * width
@@ -325,4 +339,4 @@ def local_kernel(width: int, fixed_channels: int) -> Callable[..., None]:
                     c,
                 )
 
-    return kernel(run_local, width, fixed_channels)
+    return kernel(run_local, width, fixed_channels, bare)

@@ -1,5 +1,6 @@
 """The stateful models that a user holds."""
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +20,6 @@ from decorrgen.spec import Spec
 SIMD_RUNS = 16
 # With fewer runs than this, padding a SIMD group costs more than running each alone.
 MIN_SIMD_RUNS = 4
-# Up to here the loops over channels are so short that it pays to compile them away.
-MAX_UNROLLED_CHANNELS = 4
 # Below this many weight updates, starting threads costs more than it saves.
 MIN_THREADED_WORK = 1 << 20
 CACHE_LINE = 64
@@ -94,8 +93,7 @@ class GoldenModel(_Model):
         self._states[:] = initial[:, np.newaxis]
         self._alert_until = np.full(groups, self._path.update_delay, np.int64)
         self._constants = local.Constants.of(self._path)
-        unrolled = spec.channels if spec.channels <= MAX_UNROLLED_CHANNELS else 0
-        self._kernel = local.local_kernel(self._width, unrolled)
+        self._kernel = local.local_kernel(self._width, self._constants)
 
     def process(self, x: Samples) -> FixedOutput:
         """Integers are codes of the input format. Floats and `Fxp` are rounded to it."""
@@ -163,7 +161,7 @@ class FloatModel(_Model):
 
 def _aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An array that starts on a cache line, so that no group of runs straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -52,10 +52,11 @@ class TriangularArray(Block):
                 drive(m, cell, gain_square=gain_squares[2 * i])
 
         for i in range(n):
-            line = {"x": self.x[i], "flags": 0, "sum": 0, "z": self.z[i], "leak": self.leak[i]}
+            line = cells[0, i].col_in
+            drive(m, line, x=self.x[i], flags=0, sum=0, z=self.z[i], leak=self.leak[i])
             for position in range(n):
                 cell = cells[min(position, i), max(position, i)]
-                drive(m, cell.col_in if position <= i else cell.row_in, **line)
-                leaving = cell.col_out if position < i else cell.row_out
-                line = {field: getattr(leaving, field) for field in line}
-            m.d.comb += [self.sum[i].eq(line["sum"]), self.flags[i].eq(line["flags"])]
+                # Sharing the signals, instead of connecting copies, halves a large netlist.
+                setattr(cell, "col_in" if position <= i else "row_in", line)
+                line = cell.col_out if position < i else cell.row_out
+            m.d.comb += [self.sum[i].eq(line.sum), self.flags[i].eq(line.flags)]

@@ -1,0 +1,43 @@
+"""The bulk route against cocotbext-axi clock by clock: one core, one simulator, no stalls."""
+
+from benchmarks.timing import rates, require
+from decorrgen import load_spec
+from decorrgen.signals import Source, synthesise
+from decorrgen.sim.bench import scratch_folder
+from decorrgen.sim.compare import compare
+from decorrgen.sim.plan import Plan, Segment
+from decorrgen.sim.records import Transcript
+from decorrgen.sim.simulator import choose_simulator
+
+
+def measure(channels):
+    spec = load_spec({"channels": channels})
+    path, simulator = spec.datapath, choose_simulator("verilator")
+    design = simulator.design(spec)
+
+    def job(bench, samples):
+        signal = synthesise(Source(), channels, path.input, samples)
+        plan = Plan("benchmark", (Segment(signal),), stalls=False, seed=0)
+
+        def cosimulate():
+            verdict = compare(spec, plan, Transcript(bench.run(plan).transcript, path), False)
+            require(verdict.samples == samples and not verdict.mismatches, verdict.first)
+
+        return cosimulate, samples
+
+    with scratch_folder() as scratch:
+        jobs = {
+            "bulk": job(simulator.bulk_bench(design, path, scratch), 1_000_000),
+            "cocotb": job(simulator.handshake_bench(design, path, scratch), 50_000),
+        }
+        return rates(jobs, rounds=3)
+
+
+def report():
+    print("Co-simulation on Verilator, samples a second, stimulus and comparison included")
+    for channels in (4, 8):
+        rate = measure(channels)
+        print(
+            f"n = {channels}: bulk {rate['bulk']:,.0f}, cocotbext-axi {rate['cocotb']:,.0f}, "
+            f"ratio {rate['bulk'] / rate['cocotb']:.1f}x"
+        )

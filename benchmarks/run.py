@@ -1,0 +1,12 @@
+import os
+import tempfile
+
+from benchmarks import cosim, golden
+
+if __name__ == "__main__":
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    with tempfile.TemporaryDirectory() as folder:
+        golden.report(folder)
+    print()
+    cosim.report()
