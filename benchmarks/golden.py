@@ -57,7 +57,11 @@ def measure(channels, folder):
 def report(folder):
     print(f"Golden model, million samples a second (ratio to the C loop); many = {RUNS} runs")
     columns = ("many", "one", "default many", "default one")
-    print(f"{'n':>3}{'C loop':>9}", *(f"{name:>16}" for name in columns), f"{'APyTypes':>9}  many/APyTypes")
+    print(
+        f"{'n':>3}{'C loop':>9}",
+        *(f"{name:>16}" for name in columns),
+        f"{'APyTypes':>9}  many/APyTypes",
+    )
     for channels in (3, 8, 32):
         rate = measure(channels, folder)
         cells = (f"{rate[name] / 1e6:.2f} ({rate[name] / rate['c']:.2f}x)" for name in columns)

@@ -77,7 +77,9 @@ def cosim(
 
     if input is None:
         length = usual if samples is None else samples
-        signal = synthesise(load_source(source, source_keys), path.channels, path.input, length, seed)
+        signal = synthesise(
+            load_source(source, source_keys), path.channels, path.input, length, seed
+        )
     else:
         signal = open_recording(input, path.channels, path.input)
         signal = signal if samples is None else looped(signal, samples)
@@ -91,7 +93,9 @@ def cosim(
     ]
 
     if verilog is not None and chosen.tool is None:
-        raise InputError("checking Verilog files needs Verilator or Icarus: run `decorrgen tools install`")
+        raise InputError(
+            "checking Verilog files needs Verilator or Icarus: run `decorrgen tools install`"
+        )
     design = chosen.design(resolved) if verilog is None else read_design(Path(verilog), path)
 
     with scratch_folder() as scratch, ThreadPoolExecutor() as pool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format, Loss, to_codes
+from decorrgen.fixedpoint import Format, Loss, to_codes, to_values
 from decorrgen.progress import progress_bar
 from decorrgen.signals import Signal, SignalSource
 from decorrgen.signals.moments import Moments
@@ -30,7 +30,7 @@ def survey(recording: Signal, path: Datapath) -> tuple[Moments, list[str]]:
     loss, moments = Loss(), Moments(path.channels)
     with progress_bar("reading", recording.samples) as bar:
         for chunk in recording.chunks():
-            moments.add(to_codes(chunk, path.input, loss) * path.input.lsb)
+            moments.add(to_values(to_codes(chunk, path.input, loss), path.input))
             bar.update(len(chunk))
     return moments, _loss_notes(loss, path.input)
 

@@ -65,7 +65,9 @@ def run(as_json: bool, **arguments: Any) -> None:
 @options.simulator
 @click.option("--verilog", type=options.PATH, help="Check this generated folder.")
 @click.option("--min-snr-db", type=float, help="Fail below this SNR against float.")
-@click.option("--waveform-folder", type=options.PATH, default=".", help="For a mismatch's waveform.")
+@click.option(
+    "--waveform-folder", type=options.PATH, default=".", help="For a mismatch's waveform."
+)
 @options.seed
 @options.overrides
 @options.as_json
@@ -91,7 +93,9 @@ def tools(action: str | None, as_json: bool) -> None:
     """Show the simulators, or install those missing from conda-forge."""
     result = decorrgen.tools(install=action == "install")
     lines = [
-        f"{name} {tool.version}: {tool.program}" if tool else f"{name}: missing; run `decorrgen tools install`"
+        f"{name} {tool.version}: {tool.program}"
+        if tool
+        else f"{name}: missing; run `decorrgen tools install`"
         for name, tool in result.simulators.items()
     ]
     show(result, as_json, lines)

@@ -32,7 +32,10 @@ def invoke(arguments: Sequence[str]) -> int:
     except InputError as error:
         status, message = 2, str(error)
     except OSError as error:
-        status, message = 2, ": ".join(filter(None, (str(error.filename or ""), error.strerror or str(error))))
+        status, message = (
+            2,
+            ": ".join(filter(None, (str(error.filename or ""), error.strerror or str(error)))),
+        )
     except CheckError as error:
         status, message = 1, str(error)
     except click.Abort:

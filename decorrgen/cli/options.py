@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -45,5 +46,5 @@ simulator = click.option(
 )
 
 
-def output(what: str) -> Any:
+def output(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return click.option("-o", "--output", type=PATH, required=True, help=what)

@@ -29,7 +29,9 @@ def level_notes(path: Datapath, covariance: Values, leaked: bool) -> list[str]:
             "and cannot all be whitened"
         )
 
-    needed = (directions[:, live] ** 2 @ powers[live] ** -0.5).max() * 2.0**-spec.input_shift
+    needed = (directions[:, live] ** 2 @ powers[live] ** -0.5).max(
+        initial=0
+    ) * 2.0**-spec.input_shift
     limit = path.weight_limit
     if needed >= limit or (leaked and live.all()):
         more = max(math.ceil(math.log2(WEIGHT_HEADROOM * needed / limit)), 1)

@@ -1,7 +1,7 @@
 """Between real values, integer codes and fxpmath's `Fxp` arrays."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from fxpmath import Fxp
@@ -13,7 +13,7 @@ from decorrgen.fixedpoint.format import Format
 Codes = NDArray[np.int16 | np.int32]
 Values = NDArray[np.float64]
 # An integer array holds codes. A float array or an Fxp holds values.
-Samples = NDArray[Any] | Fxp
+Samples: TypeAlias = NDArray[Any] | Fxp
 
 MAX_CODE_BITS = 32
 # fxpmath computes through float64, and goes wrong in silence soon after its significand ends.
@@ -45,7 +45,7 @@ def to_codes(samples: Samples, fmt: Format, loss: Loss | None = None) -> Codes:
     if loss is not None:
         loss.rounded += int(np.count_nonzero(nearest != exact))
         loss.clipped += int(np.count_nonzero(nearest != codes))
-    return codes.astype(np.int32)
+    return codes.astype(np.int16 if fmt.bits <= 16 else np.int32)
 
 
 def to_values(samples: Samples, fmt: Format) -> Values:
@@ -67,7 +67,7 @@ def as_array(samples: Samples) -> NDArray[Any]:
     if isinstance(samples, Fxp):
         _check_fxp_width(samples.n_word, samples.dtype)
         samples = np.asarray(samples.val) * 2.0**-samples.n_frac
-    array = np.asarray(samples)
+    array: NDArray[Any] = np.asarray(samples)
     if array.dtype.kind == "c":
         raise InputError("complex samples are not supported: give I and Q as two channels")
     if array.dtype.kind not in "iuf":

@@ -21,20 +21,22 @@ def part(function: _F) -> _F:
     return cast(_F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def kernel(function: _F, *variant: object) -> _F:
+def kernel(function: _F, *variant: object, **options: object) -> _F:
     """An entry point, cached on disk under a name that is its own.
 
     Numba watches only the entry point's file, and variants that share a cache index can swap
     places when two processes compile at once. Either would give wrong bits in silence.
     """
     function.__qualname__ = "_".join(map(str, (function.__name__, *variant, _source_digest())))
-    return cast(_F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cast(_F, numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
 
 
 @cache
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
-    sources = sorted(p for name in ("fixedpoint", "spec", "golden") for p in package.glob(f"{name}/*.py"))
+    sources = sorted(
+        p for name in ("fixedpoint", "spec", "golden") for p in package.glob(f"{name}/*.py")
+    )
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 

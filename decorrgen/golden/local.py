@@ -22,7 +22,7 @@ from decorrgen.spec import Datapath, Status
 SATURATED, RESTARTED, LEAKING = map(int, Status)
 NEVER = 1 << 62
 SIGN_BIT = -(1 << 63)
-# Groups take turns after this many values of a channel, so that x and y are read and written nearly in order.
+# Groups take turns after this many values of a channel, so that memory is walked nearly in order.
 TILE_VALUES = 2048
 # Up to here the loops are so short that it pays to compile the channel count in.
 MAX_FIXED_CHANNELS = 4
@@ -65,7 +65,9 @@ class Constants(NamedTuple):
             tap_shift=path.tap_shift,
             output=rounder(path.output_shift, path.rounding),
             output_bits=path.output.bits,
-            scales=path.step.gain_frac > 0 or path.z_aligned != path.output or path.z != path.output,
+            scales=path.step.gain_frac > 0
+            or path.z_aligned != path.output
+            or path.z != path.output,
             z=rounder(path.z_shift, path.rounding),
             z_bits=path.z.bits,
             z_zeros=path.z_aligned.frac - path.z.frac,

@@ -100,7 +100,7 @@ class GoldenModel(_Model):
         u = self._with_runs_axis(to_codes(x, self._path.input))
         if spare := -self._run_count % self._width:
             u = np.pad(u, ((0, 0), (0, 0), (0, spare)), mode="edge")
-        u = np.require(u, requirements="CAW")
+        u = np.require(u, requirements=["C", "A", "W"])
         y = _aligned_empty(u.shape, np.int32)
         status = np.empty((len(u), u.shape[2]), np.uint8)
 
@@ -141,7 +141,9 @@ class FloatModel(_Model):
 
     def process(self, x: Samples) -> FloatOutput:
         """Integers are codes of the input format. Floats and `Fxp` are taken as they are."""
-        u = np.require(self._with_runs_axis(to_values(x, self._path.input)), requirements="CAW")
+        u = np.require(
+            self._with_runs_axis(to_values(x, self._path.input)), requirements=["C", "A", "W"]
+        )
         y = np.empty_like(u)
         status = np.empty((len(u), self._run_count), np.uint8)
 

@@ -3,9 +3,19 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
+from decorrgen.fixedpoint import Codes, Format, Values
+from decorrgen.golden.jit import kernel
 
-from decorrgen.fixedpoint import Values
+
+def _sum_squares(codes: Codes, lsb: float, reference: Values) -> tuple[float, float]:
+    signal = error = 0.0
+    for i in range(len(codes)):
+        signal += reference[i] ** 2
+        error += (codes[i] * lsb - reference[i]) ** 2
+    return signal, error
+
+
+_energies = kernel(_sum_squares, fastmath={"reassoc"})
 
 
 @dataclass
@@ -13,11 +23,12 @@ class Snr:
     signal: float = 0.0
     error: float = 0.0
 
-    def add(self, output: Values, reference: Values) -> None:
-        with np.errstate(all="ignore"):  # an unguarded reference can diverge
-            difference = (output - reference).ravel()
-            self.signal += float(np.einsum("i,i", reference.ravel(), reference.ravel()))
-            self.error += float(np.einsum("i,i", difference, difference))
+    def add(self, codes: Codes, fmt: Format, reference: Values) -> None:
+        if codes.shape != reference.shape:
+            raise ValueError(f"shapes {codes.shape} and {reference.shape} differ")
+        signal, error = _energies(codes.ravel(), fmt.lsb, reference.ravel())
+        self.signal += signal
+        self.error += error
 
     @property
     def db(self) -> float | None:

@@ -53,6 +53,8 @@ class ModuleLibrary:
     def instance_of(self, block: Block) -> Instance:
         self.blocks.setdefault(block.module_name, block)
         ports = [(direction, name, value) for name, (direction, value) in block.ports().items()]
+        for _, _, signal in ports:
+            signal.name = ""  # a net is named for its driver, not for a port that it feeds
         clocking = [("i", "clk", ClockSignal()), ("i", "rst", ResetSignal())]
         return Instance(block.module_name, *clocking, *ports)
 
@@ -71,7 +73,9 @@ def stage(m: Module, name: str, value: Value, *, reset: bool = False) -> Signal:
     return signal
 
 
-def delay_line(m: Module, name: str, value: Value, clocks: int, *, reset: bool = False) -> list[Value]:
+def delay_line(
+    m: Module, name: str, value: Value, clocks: int, *, reset: bool = False
+) -> list[Value]:
     """`value` delayed by 0, 1, ... `clocks` clocks."""
     if clocks < 0:
         raise ValueError(f"{name} is needed {-clocks} clocks before it exists")

@@ -69,7 +69,9 @@ class _Cell(Block):
         m.d.sync += self.command_out.eq(command)
         return clipped
 
-    def _pass_on(self, m: Module, name: str, source: Any, sink: Any, x: Value, flags: Value) -> None:
+    def _pass_on(
+        self, m: Module, name: str, source: Any, sink: Any, x: Value, flags: Value
+    ) -> None:
         """Move a line along by one cell, adding weight * x to its sum."""
         product = stage(m, f"{name}_product", self.weight.shift_right(self.path.tap_shift) * x)
         moved = {

@@ -20,6 +20,7 @@ def history(m: Module, name: str, word: Value, write: Value, depth: int) -> Read
     depth = max(depth, 2)
     m.submodules[name] = memory = Memory(shape=len(word), depth=depth, init=[])
     port = memory.write_port()
+    port.addr.name = port.data.name = port.en.name = ""
     m.d.comb += [
         port.addr.eq(counter(m, f"{name}_write_address", write, depth)),
         port.data.eq(word),
@@ -28,7 +29,7 @@ def history(m: Module, name: str, word: Value, write: Value, depth: int) -> Read
 
     def reader(purpose: str, read: Value, lag: int) -> Value:
         port = memory.read_port()
-        port.data.name = f"{name}_{purpose}"
+        port.addr.name, port.data.name, port.en.name = "", f"{name}_{purpose}", ""
         m.d.comb += [
             port.addr.eq(counter(m, f"{name}_{purpose}_address", read, depth, first=-lag)),
             port.en.eq(read),

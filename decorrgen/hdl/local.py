@@ -85,7 +85,7 @@ class Decorrelator(Block):
         samples = [stage(m, f"sample_{i}", sample) for i, sample in enumerate(self.i.payload)]
         if not self.path.spec.remove_dc:
             return samples, C(0)
-        m.submodules.gear = gear = DcGear(self.path)
+        m.submodules.dc_gear = gear = DcGear(self.path)
         drive(m, gear, valid=valid)
         removers = [DcRemover(self.path) for _ in samples]
         for i, (remover, sample) in enumerate(zip(removers, samples, strict=True)):

@@ -1,34 +1,76 @@
 """Edits to a module of Yosys' JSON netlist that change how its Verilog reads, not what it does."""
 
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 Json = dict[str, Any]
 
 # Multipliers are left alone: lint accepts them, and synthesis should see their true size.
-_WIDENED = {"add", "sub", "neg", "and", "or", "xor", "not", "shl", "eq", "ne", "lt", "le", "gt", "ge"}
+_WIDENED = {
+    "add",
+    "sub",
+    "neg",
+    "and",
+    "or",
+    "xor",
+    "not",
+    "shl",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+}
 
 
 def order_ports(module: Json, order: list[str]) -> None:
     module["ports"] = {name: module["ports"][name] for name in order}
 
 
-def name_nets_after_drivers(module: Json) -> None:
-    """Call a net from an instance `<instance>__<port>`, not `x$17` after whichever came first."""
-    ports, nets = module["ports"], module["netnames"]
-    exposed = {bit for port in ports.values() for bit in port["bits"]}
-    driven = {
-        f"{instance}__{port}": bits
-        for instance, cell in module["cells"].items()
-        if not cell["type"].startswith("$")
-        for port, bits in cell["connections"].items()
-        if cell["port_directions"][port] == "output" and not exposed.issuperset(bits)
+def separate_outputs(module: Json) -> None:
+    """Give an output that is pieced together one assignment, so that it never reads itself."""
+    whole = [bits for _, _, bits in _driven(module)]
+    nets = module["netnames"]
+    fresh = count(1 + max(b for net in nets.values() for b in net["bits"] if isinstance(b, int)))
+    for name, port in module["ports"].items():
+        if port["direction"] == "output" and port["bits"] not in whole:
+            pieces, port["bits"] = port["bits"], [next(fresh) for _ in port["bits"]]
+            nets[name]["bits"] = port["bits"]
+            module["cells"][f"${name}"] = {
+                "type": "$buf",
+                "parameters": {"WIDTH": len(pieces)},
+                "port_directions": {"A": "input", "Y": "output"},
+                "connections": {"A": pieces, "Y": port["bits"]},
+            }
+
+
+def name_each_net_once(module: Json) -> None:
+    """Drop aliases. A net from an instance is `<instance>__<port>`."""
+    nets = module["netnames"]
+    from_instances = {
+        f"{instance}__{port}": {"bits": bits}
+        for instance, port, bits in _driven(module)
+        if not module["cells"][instance]["type"].startswith("$")
     }
-    renamed = {bit for bits in driven.values() for bit in bits}
-    module["netnames"] = {name: {"bits": bits} for name, bits in driven.items()} | {
-        name: net
-        for name, net in nets.items()
-        if name in ports or renamed.isdisjoint(net["bits"])
-    }
+    kept = {name: nets[name] for name in module["ports"]}
+    named = {bit for net in kept.values() for bit in net["bits"]} | {"0", "1"}
+    widest_first = sorted(
+        nets.items(), key=lambda item: (item[1]["hide_name"], -len(item[1]["bits"]))
+    )
+    for name, net in (*from_instances.items(), *widest_first):
+        if not named.issuperset(net["bits"]):
+            kept[name] = net
+            named.update(net["bits"])
+    module["netnames"] = kept
+
+
+def _driven(module: Json) -> Iterator[tuple[str, str, list[int]]]:
+    for name, cell in module["cells"].items():
+        for port, bits in cell["connections"].items():
+            if cell["port_directions"][port] == "output":
+                yield name, port, bits
 
 
 def make_widths_explicit(module: Json) -> None:

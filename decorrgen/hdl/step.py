@@ -74,11 +74,16 @@ class StepNormaliser(Block):
 
     def build(self, m: Module) -> None:
         path, normaliser = self.path, self._normaliser
-        m.submodules.power_x = meter_x = PowerMeter(path, "xpower", normaliser, normaliser.x, path.x)
+        m.submodules.power_x = meter_x = PowerMeter(
+            path, "xpower", normaliser, normaliser.x, path.x
+        )
         m.submodules.power_y = meter_y = PowerMeter(
             path, "ypower", normaliser, normaliser.y, path.output
         )
-        for meter, valid, vector in ((meter_x, self.x_valid, self.x), (meter_y, self.y_valid, self.y)):
+        for meter, valid, vector in (
+            (meter_x, self.x_valid, self.x),
+            (meter_y, self.y_valid, self.y),
+        ):
             drive(m, meter, valid=valid)
             m.d.comb += [port.eq(value) for port, value in zip(meter.element, vector, strict=True)]
 

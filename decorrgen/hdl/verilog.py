@@ -11,9 +11,9 @@ from pathlib import Path
 from amaranth.back import rtlil
 
 from decorrgen.errors import CheckError
+from decorrgen.hdl import netlist
 from decorrgen.hdl.axi import AxiStreamTop
 from decorrgen.hdl.block import Block, ModuleLibrary
-from decorrgen.hdl.netlist import make_widths_explicit, name_nets_after_drivers, order_ports
 from decorrgen.spec import Spec
 
 # Without initial values, a register that lacks a reset shows in simulation as it would in silicon.
@@ -22,7 +22,9 @@ proc -norom
 setattr -unset init
 delete t:$meminit_v2
 opt -purge -mux_undef
+setundef -zero
 """
+_ESCAPED_NAME = re.compile(r"\\(\S+) ")
 _REPEATED_BIT = re.compile(r"(?<=[{,] )(\w+(?:\[\d+\])?)(?:, \1(?=,| })){2,}")
 
 
@@ -36,15 +38,24 @@ def export_verilog(spec: Spec) -> dict[str, str]:
             converted[name] = rtlil.convert(library.converting, name, library, emit_src=False)
 
     tidy = f"read_rtlil design\n{_TIDY}write_json result"
-    netlist = json.loads(_yosys("".join(converted.values()), tidy))
+    design = json.loads(_yosys("".join(converted.values()), tidy))
     for name, block in library.blocks.items():
-        order_ports(netlist["modules"][name], ["clk", "rst", *block.ports()])
-        name_nets_after_drivers(netlist["modules"][name])
-        make_widths_explicit(netlist["modules"][name])
-    verilog = _yosys(json.dumps(netlist), "read_json design\nwrite_verilog -noattr result")
-    verilog = _REPEATED_BIT.sub(_replication, verilog)
-    modules = {match[1]: match[0] for match in re.finditer(r"(?ms)^module (\w+).*?^endmodule\n", verilog)}
+        module = design["modules"][name]
+        netlist.order_ports(module, ["clk", "rst", *block.ports()])
+        netlist.separate_outputs(module)
+        netlist.name_each_net_once(module)
+        netlist.make_widths_explicit(module)
+    verilog = _yosys(json.dumps(design), "read_json design\nwrite_verilog -noattr result")
+    verilog = _REPEATED_BIT.sub(_replication, _ESCAPED_NAME.sub(_plain_name, verilog))
+    modules = {
+        match[1]: match[0] for match in re.finditer(r"(?ms)^module (\w+).*?^endmodule\n", verilog)
+    }
     return {f"{name}.v": _header(block) + modules[name] for name, block in library.blocks.items()}
+
+
+def _plain_name(escaped: re.Match[str]) -> str:
+    """Yosys calls part of a register `name_reg[2]`."""
+    return re.sub(r"\W", "_", escaped[1])
 
 
 def _replication(repeats: re.Match[str]) -> str:

@@ -44,9 +44,13 @@ def manifest_for(path: Datapath, files: list[str]) -> dict[str, Any]:
     }
 
 
-def write_folder(folder: Path, manifest: dict[str, Any], verilog: dict[str, str], spec: str) -> None:
+def write_folder(
+    folder: Path, manifest: dict[str, Any], verilog: dict[str, str], spec: str
+) -> None:
     files = verilog | {SPEC: spec, MANIFEST: json.dumps(manifest, indent=2) + "\n"}
-    ours = {*_read_manifest(folder).files, SPEC, MANIFEST} if (folder / MANIFEST).exists() else set()
+    ours = (
+        {*_read_manifest(folder).files, SPEC, MANIFEST} if (folder / MANIFEST).exists() else set()
+    )
     for name, text in files.items():
         target = folder / name
         if target.exists() and not target.is_file():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import soundfile
@@ -17,7 +17,7 @@ from decorrgen.fixedpoint.convert import as_array
 from decorrgen.output import replacing
 from decorrgen.signals.signal import Chunks, Signal, chunk_length, from_array
 
-SignalSource = str | os.PathLike[str] | Samples
+SignalSource: TypeAlias = str | os.PathLike[str] | Samples
 
 SUFFIXES = (".wav", ".npy")
 MAX_RIFF_DATA_BYTES = 2**32 - 2**12
@@ -108,4 +108,6 @@ def recording_writer(
         with soundfile.SoundFile(
             draft, "w", sample_rate, shape[1], f"PCM_{depth}", format=container
         ) as wav:
-            yield lambda values: wav.write(to_codes(values, fmt) << (32 - fmt.bits))
+            yield lambda values: wav.write(
+                to_codes(values, fmt).astype(np.int32) << (32 - fmt.bits)
+            )

@@ -39,11 +39,11 @@ class Source(Table):
                 raise ValueError("source.mixing needs rows of one length, and not only zeros")
         return self
 
-    def mixing_matrix(self, channels: int, fmt: Format, seed: int) -> Values:
-        """A, in x = A s with unit-variance s. The level is the RMS over all channels."""
+    def mixing_matrix(self, channels: int, fmt: Format, seed: int, run: int) -> Values:
+        """A, in x = A s with unit-variance s. A `spread` gets a new rotation in each run."""
         level = self.level_dbfs
         if self.mixing is None:
-            rotation, _ = np.linalg.qr(random_stream(seed).standard_normal((channels, channels)))
+            rotation, _ = np.linalg.qr(random_stream(seed, 0, run).normal(size=(channels,) * 2))
             eigenvalues = np.geomspace(1, 1 / (self.spread or DEFAULT_SPREAD), channels)
             matrix = rotation * np.sqrt(eigenvalues)
             level = DEFAULT_LEVEL_DBFS if level is None else level
@@ -69,20 +69,20 @@ def random_stream(seed: int, *purpose: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose)))
 
 
-def synthesise(
-    source: Source, channels: int, fmt: Format, samples: int, seed: int = 0, run: int = 0
-) -> Signal:
-    """Values clipped to the range of `fmt`. Runs share the mixing matrix and differ in the draw."""
-    return Signal(samples, lambda: draw(source, channels, fmt, samples, seed, run))
+def synthesise(source: Source, channels: int, fmt: Format, samples: int, seed: int = 0) -> Signal:
+    """Values clipped to the range of `fmt`: run 0 of a sweep with the same seed."""
+    source.mixing_matrix(channels, fmt, seed, 0)  # refuses a wrong size before any work starts
+    step = chunk_length(channels)
+    return Signal(samples, lambda: draw(source, channels, fmt, samples, seed, 0, step))
 
 
 def draw(
-    source: Source, channels: int, fmt: Format, samples: int, seed: int, run: int, step: int = 0
+    source: Source, channels: int, fmt: Format, samples: int, seed: int, run: int, step: int
 ) -> Chunks:
-    """The chunks of `synthesise`. Their length, `step`, changes no value."""
-    mixing = source.mixing_matrix(channels, fmt, seed)
+    """One run, in chunks of about `step` samples."""
+    mixing = source.mixing_matrix(channels, fmt, seed, run)
     values, levels = random_stream(seed, 1, run), random_stream(seed, 2, run)
-    step = (step or chunk_length(channels)) // BURST_SAMPLES * BURST_SAMPLES
+    step = step // BURST_SAMPLES * BURST_SAMPLES
     for first in range(0, samples, step):
         shape = (min(step, samples - first), mixing.shape[1])
         x = _unit_variance(source.kind, shape, values, levels) @ mixing.T

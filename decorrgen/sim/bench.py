@@ -23,7 +23,11 @@ from decorrgen.spec.status import STATUS_PINS
 
 TRANSCRIPT = "transcript"
 # Registers start at random values, and X becomes a random value, so a missing reset shows.
-VERILATOR_OPTIONS = ["--x-assign", "unique", "--x-initial", "unique", "-Wno-fatal", "-Wno-lint"]
+VERILATOR_OPTIONS = [
+    *("--x-assign", "unique", "--x-initial", "unique", "-Wno-fatal", "-Wno-lint"),
+    # The benches' names start with an underscore, as no core's can.
+    *("--trace-underscore", "--trace-max-width", "8192"),
+]
 
 
 @dataclass(frozen=True)
@@ -104,15 +108,23 @@ def build(tool: Tool, command: Sequence[str], folder: Path) -> None:
     (folder / "bin").mkdir()
     (folder / "bin" / "python3").symlink_to(sys.executable)
     environment = tool.environment()
-    environment |= {"PATH": f"{folder / 'bin'}:{environment['PATH']}", "CCACHE_BASEDIR": str(folder)}
-    with _launch(command, folder, environment) as process, progress_bar("building", None, "s") as bar:
+    environment |= {
+        "PATH": f"{folder / 'bin'}:{environment['PATH']}",
+        "CCACHE_BASEDIR": str(folder),
+    }
+    with (
+        _launch(command, folder, environment) as process,
+        progress_bar("building", None, "s") as bar,
+    ):
         while _still_running(process, 1):
             bar.update()
     if process.returncode:
         raise CheckError(f"the {tool.name} build failed: {_first_error(folder)}")
 
 
-def simulate(tool: Tool, command: Sequence[str], folder: Path, plan: Plan, path: Datapath) -> Outcome:
+def simulate(
+    tool: Tool, command: Sequence[str], folder: Path, plan: Plan, path: Datapath
+) -> Outcome:
     transcript = folder / TRANSCRIPT
     transcript.touch()
     with _launch(command, folder, tool.environment()) as process:

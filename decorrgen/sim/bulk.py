@@ -30,7 +30,14 @@ class BulkBench:
         else:
             options = [
                 *("--binary", "--top-module", TOP, "--prefix", "Vtop", "-Mdir", ".", "-o", "bench"),
-                *("-j", str(os.cpu_count()), "--timescale", "1ns/1ns", "-MAKEFLAGS", "OPT_FAST=-O1"),
+                *(
+                    "-j",
+                    str(os.cpu_count()),
+                    "--timescale",
+                    "1ns/1ns",
+                    "-MAKEFLAGS",
+                    "OPT_FAST=-O1",
+                ),
                 *bench.VERILATOR_OPTIONS,
                 *defines,
                 *["--trace"] * waveform,

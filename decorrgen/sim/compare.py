@@ -78,8 +78,7 @@ class _SegmentCheck:
                 if len(codes) < len(chunk):
                     break
                 if reference is not None:
-                    rtl = np.multiply(codes, expected.format.lsb)
-                    self._verdict.snr.add(rtl, reference.process(chunk).values)
+                    self._verdict.snr.add(codes, expected.format, reference.process(chunk).values)
                 bar.update(len(chunk))
         following = self._transcript.next_kind()
         if segment.cut is not None and following is Kind.RESET:
@@ -92,7 +91,9 @@ class _SegmentCheck:
         self._verdict.add(count, Mismatch(self._test, self._transcript.fault(), self._seen))
         return False
 
-    def _check_samples(self, codes: Codes, status: NDArray[np.uint8], expected: FixedOutput) -> None:
+    def _check_samples(
+        self, codes: Codes, status: NDArray[np.uint8], expected: FixedOutput
+    ) -> None:
         wrong_codes = codes != expected.codes[: len(codes)]
         wrong_status = status ^ expected.status[: len(codes)]
         if wrong_codes.any() or wrong_status.any():
@@ -100,7 +101,13 @@ class _SegmentCheck:
             k = int(wrong[0])
             if wrong_codes[k].any():
                 i = int(wrong_codes[k].argmax())
-                found = ("y differs", self._seen + k, i, int(codes[k, i]), int(expected.codes[k, i]))
+                found = (
+                    "y differs",
+                    self._seen + k,
+                    i,
+                    int(codes[k, i]),
+                    int(expected.codes[k, i]),
+                )
                 mismatch = Mismatch(self._test, *found)
             else:
                 flag = next(flag for flag in Status if wrong_status[k] & flag)

@@ -12,7 +12,6 @@ from decorrgen.sim.records import pack
 from decorrgen.spec import Datapath
 
 
-
 @dataclass(frozen=True)
 class Segment:
     """A reset, then a signal. With `cut`, the next reset comes after that many clocks."""
@@ -52,7 +51,9 @@ def handshake_plan(path: Datapath, samples: int, resets: int, seed: int) -> Plan
         return Segment(stress_signal(path.channels, path.input, length, seed, variant), cut)
 
     cuts = random.integers(1, longest, resets).tolist()
-    interrupted = (segment(2 + i, cut // timing.cycles_per_sample + 1, cut) for i, cut in enumerate(cuts))
+    interrupted = (
+        segment(2 + i, cut // timing.cycles_per_sample + 1, cut) for i, cut in enumerate(cuts)
+    )
     segments = (segment(0, samples // 2), *interrupted, segment(1, samples - samples // 2))
     return Plan("stalls and resets", segments, stalls=True, seed=seed)
 

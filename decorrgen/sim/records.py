@@ -43,7 +43,12 @@ def payload_bytes(path: Datapath) -> int:
 
 
 def record_type(path: Datapath) -> np.dtype[np.void]:
-    fields = [("payload", "u1", (payload_bytes(path),)), ("status", "u1"), ("kind", "u1"), ("spare", "u2")]
+    fields = [
+        ("payload", "u1", (payload_bytes(path),)),
+        ("status", "u1"),
+        ("kind", "u1"),
+        ("spare", "u2"),
+    ]
     return np.dtype(fields)
 
 
@@ -67,7 +72,8 @@ def unpack(payload: NDArray[np.uint8], channels: int, fmt: Format) -> Codes:
         return lanes.view(f"<i{fmt.bytes}").astype(np.int32)
     words = np.zeros((len(payload), channels, 4), np.uint8)
     words[..., 1:] = lanes.reshape(len(payload), channels, 3)
-    return words.view("<i4")[..., 0] >> 8
+    codes: Codes = words.view("<i4")[..., 0] >> 8
+    return codes
 
 
 class Transcript:

@@ -43,10 +43,18 @@ class Simulator:
         return Design(spec.name, export_verilog(spec) if self.tool else {})
 
     def bulk_bench(self, design: Design, path: Datapath, scratch: Path) -> Bench:
-        return BulkBench(self.tool, design, path, scratch) if self.tool else AmaranthBench(path, scratch)
+        return (
+            BulkBench(self.tool, design, path, scratch)
+            if self.tool
+            else AmaranthBench(path, scratch)
+        )
 
     def handshake_bench(self, design: Design, path: Datapath, scratch: Path) -> Bench:
-        return CocotbBench(self.tool, design, path, scratch) if self.tool else AmaranthBench(path, scratch)
+        return (
+            CocotbBench(self.tool, design, path, scratch)
+            if self.tool
+            else AmaranthBench(path, scratch)
+        )
 
 
 def choose_simulator(name: str) -> Simulator:

@@ -54,7 +54,9 @@ class Tool:
 
 
 def tools_folder() -> Path:
-    return Path(os.environ.get("DECORRGEN_TOOLS") or platformdirs.user_data_path("decorrgen")).absolute()
+    return Path(
+        os.environ.get("DECORRGEN_TOOLS") or platformdirs.user_data_path("decorrgen")
+    ).absolute()
 
 
 def find(name: str) -> Tool | None:
@@ -77,7 +79,9 @@ def install(name: str) -> Tool:
         return tool
     prefix = _prefix(name)
     if re.search(r"\s", str(prefix)):
-        raise InputError(f"{name} cannot run from {prefix}: set DECORRGEN_TOOLS to a path without spaces")
+        raise InputError(
+            f"{name} cannot run from {prefix}: set DECORRGEN_TOOLS to a path without spaces"
+        )
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{prefix}.lock"):
         if not (prefix / _COMPLETE).exists():
@@ -94,7 +98,10 @@ async def _install_packages(packages: tuple[str, ...], prefix: Path) -> None:
         pins = [pin for pin in pins if pin.split()[0] in packages]
     try:
         records = await rattler.solve(
-            ["conda-forge"], packages, constraints=pins, virtual_packages=rattler.VirtualPackage.detect()
+            ["conda-forge"],
+            packages,
+            constraints=pins,
+            virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
     except Exception as error:  # rattler's errors have no common base

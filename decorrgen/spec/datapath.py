@@ -109,7 +109,9 @@ class Datapath:
     @property
     def weight_limit(self) -> float:
         """The value beyond which a diagonal weight cannot settle."""
-        return self.weight.lsb * (self.leak_weight if self.spec.guard.leak else self.weight.max_code)
+        return self.weight.lsb * (
+            self.leak_weight if self.spec.guard.leak else self.weight.max_code
+        )
 
     @property
     def leak_shift(self) -> int:

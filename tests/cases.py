@@ -1,0 +1,76 @@
+"""Specs and signals that several tests share."""
+
+import random
+
+import numpy as np
+
+from decorrgen import InputError, load_spec
+from decorrgen.signals import stress_signal
+
+ROUNDINGS = ("half-up", "half-even", "floor")
+
+# Small weights and a large step: a few hundred samples reach saturation, the leak and restarts.
+EVENTFUL = {
+    "channels": 3,
+    "formats": {"input": "Q1.11", "output": "Q3.8", "weight": "Q4.12", "multiplier_bits": 11},
+    "step": {"size": 2**-4, "delta": 2**-3, "smoothing": 0.9},
+    "guard": {"overload_samples": 5},
+}
+
+
+def random_spec(seed, channels=None):
+    """A valid spec with odd widths, in which every key varies."""
+    draw = random.Random(seed)
+    while True:
+        weight_int, weight_frac = draw.randint(2, 9), draw.randint(5, 24)
+        output_int, output_frac = draw.randint(1, 6), draw.randint(1, 17)
+        keys = {
+            "channels": channels or draw.randint(1, 5),
+            "input_shift": draw.choice([0, 0, draw.randint(-3, 6)]),
+            "initial_weight": draw.choice([1.0, 0.1, 0.0, 1.7]),
+            "remove_dc": draw.random() < 0.6,
+            "formats.input": f"Q{draw.choice([1, 1, 2, 4])}.{draw.randint(2, 24)}",
+            "formats.output": f"Q{output_int}.{output_frac}",
+            "formats.weight": f"Q{weight_int}.{weight_frac}",
+            "formats.multiplier_bits": draw.randint(3, weight_int + weight_frac),
+            "formats.update_bits": draw.randint(2, output_int + output_frac),
+            "formats.update_guard_bits": draw.choice(["auto", 0, 3]),
+            "formats.rounding": ROUNDINGS[seed % 3],
+            "step.size": draw.choice([2.0 ** -draw.randint(1, 9), draw.uniform(0.002, 0.3)]),
+            "step.normalize": draw.random() < 0.6,
+            "step.smoothing": draw.choice([0.99, 0.9, 0.0, 1 - 2**-8]),
+            "step.delta": draw.choice([0.01, 0.25, 2**-4]),
+            "step.initial_power": draw.choice([1.0, 0.0, 0.3]),
+            "step.interval": draw.choice(["auto"] * 4 + [1, 8, 32]),
+            "dc.time_constant": draw.choice([8, 32, 4096]),
+            "dc.extra_bits": draw.choice(["auto", 0, 3]),
+            "guard.restart": draw.random() < 0.85,
+            "guard.restart_delay": draw.choice(["auto"] * 4 + [0, draw.randint(1, 40)]),
+            "guard.overload_samples": draw.choice([128, 0, 1, 6]),
+            "guard.leak": draw.random() < 0.8,
+            "guard.leak_above": draw.choice([0.75, 0.5, 0.1]),
+            "array.update_delay": draw.choice(["auto"] * 3 + [0, draw.randint(1, 40)]),
+        }
+        try:
+            return load_spec(keys)
+        except InputError:
+            continue
+
+
+def stress_codes(spec, samples, seed=0):
+    signal = stress_signal(spec.channels, spec.formats.input, samples, seed)
+    return np.concatenate(list(signal.chunks()))
+
+
+def mixing(channels, level_dbfs, spread, seed=0):
+    rotation, _ = np.linalg.qr(np.random.default_rng(seed).normal(size=(channels, channels)))
+    powers = np.geomspace(1, 1 / spread, channels)
+    return rotation * np.sqrt(powers / powers.mean()) * 10 ** (level_dbfs / 20)
+
+
+def gaussian(matrix, samples, seed=1):
+    return np.random.default_rng(seed).normal(size=(samples, len(matrix))) @ matrix.T
+
+
+def whiteness_error(y):
+    return np.abs(y.T @ y / len(y) - np.eye(y.shape[1])).max()

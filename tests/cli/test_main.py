@@ -1,0 +1,67 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BAD = {
+    "generate missing.toml -o out": "cannot read missing.toml",
+    "generate three.toml": "Missing option '-o'",
+    "generate three.toml -o good.npy": "is not a folder",
+    "generate three.toml -o out --set channels": "needs KEY=VALUE",
+    "generate three.toml -o out --set step.sizes=1": "nearest is 'step.size'",
+    "run three.toml missing.wav -o kept.npy": "no such file",
+    "run three.toml junk.wav -o kept.npy": "not a readable WAV",
+    "run three.toml junk.npy -o kept.npy": "not a whole .npy",
+    "run three.toml cut.npy -o kept.npy": "not a whole .npy",
+    "run three.toml three.toml -o kept.npy": "must be a .wav or .npy",
+    "run three.toml good.npy -o out.mp3": "must be a .wav or .npy",
+    "run three.toml good.npy -o good.npy": "is also an input",
+    "run three.toml nan.npy -o kept.npy": "nan at sample 49999, channel 2",
+    "run three.toml wide.npy -o kept.npy": "70000 is outside",
+    "run three.toml rows.npy -o kept.npy": "transpose it",
+    "run three.toml empty.npy -o kept.npy": "holds no samples",
+    "run three.toml text.npy -o kept.npy": "integers or floats",
+    "run three.toml good.npy -o kept.npy --passes 0": "at least 1",
+    "run three.toml good.npy -o kept.npy --model exact": "'exact' is not one of",
+    "cosim three.toml --samples 0": "not 0",
+    "cosim three.toml --samples 10000000000000": "a signal needs 1 to",
+    "cosim three.toml --input empty.npy": "holds no samples",
+    "cosim three.toml --seed -1": "the seed must be",
+    "cosim three.toml --verilog nowhere": "cannot read nowhere/manifest.json",
+    "cosim three.toml --input good.npy --set source.kind=uniform": "not both",
+    "simulate three.toml": "No such command",
+}
+
+
+@pytest.mark.parametrize("command", BAD)
+def test_bad_input_gets_one_line_and_status_2_and_writes_nothing(command, cli, spec_file):
+    late_nan = np.zeros((50_000, 3))
+    late_nan[-1, -1] = np.nan
+    arrays = {
+        "good": np.zeros((9, 3)),
+        "kept": np.ones(4),
+        "nan": late_nan,
+        "wide": np.full((9, 3), 70_000),
+        "rows": np.zeros((3, 9)),
+        "empty": np.zeros((0, 3)),
+        "text": np.full((9, 3), "a"),
+    }
+    for name, array in arrays.items():
+        np.save(name, array)
+    Path("cut.npy").write_bytes(Path("good.npy").read_bytes()[:-8])
+    for name in ("junk.wav", "junk.npy"):
+        Path(name).write_text("not a recording")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+
+    result = cli(*command.split(), "--json")
+    assert result.status == 2
+    assert result.err == f"error: {result.json['error']}\n"
+    assert BAD[command] in result.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, decorrgen.cli.main; print({'numpy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

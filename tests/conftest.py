@@ -1,0 +1,35 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from decorrgen.cli.main import invoke
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _work_in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command line in this process."""
+
+    def call(*arguments):
+        status = invoke([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if "--json" in arguments else None
+        return SimpleNamespace(status=status, out=out, err=err, json=parsed)
+
+    return call
+
+
+@pytest.fixture
+def spec_file(tmp_path):
+    path = tmp_path / "three.toml"
+    path.write_text("channels = 3\n")
+    return path

@@ -1,0 +1,86 @@
+"""The default core whitens what users give it, and recovers by itself from what they should not."""
+
+import numpy as np
+import pytest
+
+from decorrgen import GoldenModel, Status, load_spec
+from tests.cases import gaussian, mixing, whiteness_error
+
+
+@pytest.mark.parametrize("channels", [2, 4, 8])
+@pytest.mark.parametrize("level", [-12, -30, -50])
+@pytest.mark.parametrize("offset", [0, 0.1])
+def test_whitens_gaussian_mixtures(channels, level, offset):
+    x = gaussian(mixing(channels, level, 20), 200_000) + offset * np.linspace(-1, 1, channels)
+    output = GoldenModel(load_spec({"channels": channels})).process(x)
+    assert whiteness_error(output.values[100_000:]) < 0.05
+    assert not (output.status & (Status.RESTARTED | Status.LEAKING)).any()
+
+
+@pytest.mark.parametrize("channels", [2, 8])
+def test_a_24_bit_input_whitens_at_minus_70_dbfs(channels):
+    spec = load_spec({"channels": channels, "formats.input": "Q1.23"})
+    y = GoldenModel(spec).process(gaussian(mixing(channels, -70, 20), 300_000)).values
+    assert whiteness_error(y[200_000:]) < 0.05
+
+
+def _time(x):
+    return np.arange(len(x))[:, np.newaxis]
+
+
+ABUSES = {
+    "silence": lambda x: 0 * x,
+    "step up": lambda x: x / 100,
+    "step down": lambda x: x * 100,
+    "clipping": lambda x: 3 * x / x.std(),
+    "squares": lambda x: np.where(np.sin(_time(x) / 20 + np.arange(x.shape[1]) / 3) > 0, 1.0, -1),
+    "tone": lambda x: np.sin(_time(x) / 10) * np.linspace(0.3, 0.9, x.shape[1]),
+    "dead channel": lambda x: x * (np.arange(x.shape[1]) > 0),
+    "identical pair": lambda x: x[:, [1, *range(1, x.shape[1])]],
+}
+
+
+def error_after(abuse, channels, level, keys=None, lasting=300_000):
+    model = GoldenModel(load_spec({"channels": channels}, keys))
+    matrix = mixing(channels, level, 20)
+    model.process(gaussian(matrix, 50_000, seed=1))
+    model.process(ABUSES[abuse](gaussian(matrix, lasting, seed=2)))
+    return whiteness_error(model.process(gaussian(matrix, 120_000, seed=3)).values[100_000:])
+
+
+@pytest.mark.parametrize("abuse", ABUSES)
+@pytest.mark.parametrize("channels", [4, 8])
+@pytest.mark.parametrize("level", [-12, -30, -50])
+def test_recovers_within_100_000_samples(abuse, channels, level):
+    assert error_after(abuse, channels, level) < 0.05
+
+
+def test_recovery_needs_the_restart():
+    assert error_after("silence", 4, -12, {"guard.restart": False}) > 1
+
+
+def test_recovery_needs_the_overload_alarm():
+    keys = {"formats.input": "Q1.23"}
+    assert error_after("dead channel", 4, -20, keys, 5_000_000) < 0.05
+    assert error_after("dead channel", 4, -20, keys | {"guard.overload_samples": 0}, 5_000_000) > 1
+
+
+@pytest.mark.parametrize(("abuse", "first_good"), [("dead channel", 1), ("identical pair", 2)])
+@pytest.mark.parametrize("level", [-20, -45])
+def test_other_outputs_stay_white_while_the_leak_holds_a_bad_channel(abuse, first_good, level):
+    x = ABUSES[abuse](gaussian(mixing(4, level, 20), 1_500_000))
+    output = GoldenModel(load_spec({"channels": 4})).process(x)
+    assert (output.status[-100_000:] & Status.LEAKING).any()
+    assert not (output.status & Status.RESTARTED).any()
+    assert whiteness_error(output.values[-100_000:, first_good:]) < 0.05
+
+
+def test_the_leak_keeps_one_source_from_fading():
+    x = gaussian(mixing(1, -40, 1), 1_500_000) * [1, 1, 1]
+
+    def power(leak):
+        model = GoldenModel(load_spec({"channels": 3, "guard.leak": leak}))
+        return (model.process(x).values[-50_000:] ** 2).sum(axis=1).mean()
+
+    assert power(True) > 0.9
+    assert power(False) < 0.01
