@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: demo test lint soak bench tools lock clean
+.PHONY: demo test lint soak bench bench-sweep bench-search accuracy tools lock clean
 
 demo: tools
 	$(BIN)/python examples/demo.py build/demo
@@ -21,6 +21,15 @@ soak: tools
 
 bench: tools
 	$(BIN)/python -m benchmarks.run
+
+bench-sweep: tools
+	$(BIN)/python -m benchmarks.sweep
+
+bench-search: $(READY)
+	$(BIN)/python -m benchmarks.search
+
+accuracy: $(READY)
+	$(BIN)/python -m benchmarks.accuracy
 
 tools: $(READY)
 	$(BIN)/decorrgen tools install

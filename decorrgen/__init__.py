@@ -8,9 +8,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from decorrgen.api.analyze import analyze
     from decorrgen.api.cosim import cosim
     from decorrgen.api.generate import generate
+    from decorrgen.api.optimize import optimize
     from decorrgen.api.run import run
+    from decorrgen.api.sweep import sweep
     from decorrgen.api.tools import tools
     from decorrgen.errors import CheckError, InputError
     from decorrgen.fixedpoint import Format
@@ -19,7 +22,10 @@ if TYPE_CHECKING:
     from decorrgen.spec import Spec, Status, dump_spec, load_spec
 
 _HOMES = {
-    **{name: f"api.{name}" for name in ("cosim", "generate", "run", "tools")},
+    **{
+        name: f"api.{name}"
+        for name in ("analyze", "cosim", "generate", "optimize", "run", "sweep", "tools")
+    },
     **dict.fromkeys(("CheckError", "InputError"), "errors"),
     **dict.fromkeys(("FloatModel", "GoldenModel"), "golden"),
     **dict.fromkeys(("Spec", "Status", "dump_spec", "load_spec"), "spec"),
@@ -36,11 +42,14 @@ __all__ = [
     "InputError",
     "Spec",
     "Status",
+    "analyze",
     "cosim",
     "dump_spec",
     "generate",
     "load_spec",
+    "optimize",
     "run",
+    "sweep",
     "tools",
 ]
 

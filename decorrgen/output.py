@@ -9,15 +9,20 @@ from pathlib import Path
 from decorrgen.errors import InputError
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+def nearest_folder(path: Path) -> Path:
+    """The closest existing folder above `path`. Refuses a path that cannot become a file."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} exists and is not a file")
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} exists and is not a folder")
-    with tempfile.TemporaryDirectory(dir=nearest, prefix=".decorrgen-") as scratch:
+    return nearest
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    with tempfile.TemporaryDirectory(dir=nearest_folder(path), prefix=".decorrgen-") as scratch:
         draft = Path(scratch) / path.name
         yield draft
         path.parent.mkdir(parents=True, exist_ok=True)

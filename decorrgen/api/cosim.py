@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from decorrgen.api.inputs import Overrides, refuse_source_with_input, survey
+from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_input, survey
 from decorrgen.errors import CheckError, InputError
 from decorrgen.output import replacing
 from decorrgen.report.folder import read_design
@@ -25,7 +25,7 @@ from decorrgen.sim.plan import Plan, Segment, handshake_plan
 from decorrgen.sim.records import Transcript
 from decorrgen.sim.simulator import choose_simulator
 from decorrgen.spec import Spec, SpecSource, load_spec
-from decorrgen.spec.files import KeySource, split_source_keys
+from decorrgen.spec.files import KeySource
 
 # The clock-by-clock bench is some fifty times slower than the bulk one.
 HANDSHAKE_CLOCKS = 3000
@@ -69,17 +69,15 @@ def cosim(
     refuse_source_with_input(input, source, overrides)
     if min_snr_db is not None and math.isnan(min_snr_db):
         raise InputError("the least SNR must be a number")
-    spec_keys, source_keys = split_source_keys(overrides or {})
-    resolved = load_spec(spec, spec_keys)
+    spec_keys, source_keys = experiment_keys(spec, source, overrides)
+    resolved = load_spec(spec_keys)
     path = resolved.datapath
     chosen = choose_simulator(simulator)
     usual, notes = chosen.default_samples(path), list(chosen.notes)
 
     if input is None:
         length = usual if samples is None else samples
-        signal = synthesise(
-            load_source(source, source_keys), path.channels, path.input, length, seed
-        )
+        signal = synthesise(load_source(source_keys), path.channels, path.input, length, seed)
     else:
         signal = open_recording(input, path.channels, path.input)
         signal = signal if samples is None else looped(signal, samples)

@@ -8,7 +8,7 @@ from decorrgen.fixedpoint import Format, Loss, to_codes, to_values
 from decorrgen.progress import progress_bar
 from decorrgen.signals import Signal, SignalSource
 from decorrgen.signals.moments import Moments
-from decorrgen.spec import Datapath
+from decorrgen.spec import Datapath, SpecSource, read_keys
 from decorrgen.spec.files import KeySource, split_source_keys
 
 Overrides = Mapping[str, Any] | None
@@ -20,6 +20,14 @@ def refuse_source_with_input(
     has_source_keys = any(split_source_keys(each or {})[1] for each in keys)
     if recording is not None and (source is not None or has_source_keys):
         raise InputError("give a recording or a synthetic source (--source, source.KEY), not both")
+
+
+def experiment_keys(
+    spec: SpecSource, source: KeySource | None, overrides: Overrides
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The spec's keys and the source's, each with its overrides."""
+    spec_overrides, source_overrides = split_source_keys(overrides or {})
+    return read_keys(spec, spec_overrides), read_keys(source or {}, source_overrides)
 
 
 def survey(recording: Signal, path: Datapath) -> tuple[Moments, list[str]]:

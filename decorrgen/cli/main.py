@@ -6,14 +6,22 @@ from collections.abc import Sequence
 
 import click
 
-from decorrgen.cli import core
+from decorrgen.cli import core, explore
 from decorrgen.errors import CheckError, InputError
 
 INTERRUPTED = 130
 
 
 @click.group(
-    commands=[core.generate, core.run, core.cosim, core.tools],
+    commands=[
+        core.generate,
+        core.run,
+        core.cosim,
+        core.tools,
+        explore.sweep,
+        explore.analyze,
+        explore.optimize,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="decorrgen")

@@ -18,6 +18,7 @@ DEFAULT_SPREAD = 10.0
 BURST_SAMPLES = 256
 BURST_SHARE = 0.25
 BURST_RATIO = 10.0
+BURST_POWER = BURST_SHARE * BURST_RATIO**2 + 1 - BURST_SHARE
 MAX_SEED = 2**63 - 1
 
 
@@ -100,6 +101,6 @@ def _unit_variance(
     signals = values.standard_normal(shape)
     if kind == "bursty":
         loud = levels.random((-(-shape[0] // BURST_SAMPLES), shape[1])) < BURST_SHARE
-        rms = (BURST_SHARE * BURST_RATIO**2 + 1 - BURST_SHARE) ** 0.5
+        rms = BURST_POWER**0.5
         signals *= np.where(loud, BURST_RATIO / rms, 1 / rms).repeat(BURST_SAMPLES, 0)[: shape[0]]
     return signals

@@ -31,6 +31,18 @@ BAD = {
     "cosim three.toml --seed -1": "the seed must be",
     "cosim three.toml --verilog nowhere": "cannot read nowhere/manifest.json",
     "cosim three.toml --input good.npy --set source.kind=uniform": "not both",
+    "sweep three.toml --vary step.sise=1,2 -o out": "nearest is 'step.size'",
+    "sweep three.toml --vary channels=1..999 --vary input_shift=1..999 -o out": "the limit is",
+    "sweep three.toml --vary channels=2 --vary channels=3 -o out": "twice",
+    "sweep three.toml --vary channels=2 --runs 0 -o out": "runs must be",
+    "sweep three.toml --vary channels=2 --samples 0 -o out": "samples must be",
+    "sweep three.toml --vary channels=2 -o good.npy": "is not a folder",
+    "sweep three.toml --vary layers=1 --input nan.npy -o out": "nan at sample",
+    "sweep three.toml --vary layers=1 --scheduler nonsense://127.0.0.1:1 -o out": "Dask scheduler",
+    "analyze three.toml --source junk.wav": "not valid TOML",
+    "optimize three.toml --max-loss-db nan -o best.toml": "the loss must be",
+    "optimize three.toml --max-loss-db 1 -o three.toml": "is also an input",
+    "optimize three.toml --max-loss-db 1 --keep step.size -o best.toml": "not a word length",
     "simulate three.toml": "No such command",
 }
 

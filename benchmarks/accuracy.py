@@ -1,0 +1,111 @@
+"""Predicted steady rho against the golden model, on a random grid: `make accuracy`.
+
+Each case is a random input and step. Its eight points have ample formats, then each format
+squeezed in turn; now and then a second format is squeezed as well.
+"""
+
+import math
+import random
+import sys
+from collections import defaultdict
+
+from decorrgen import InputError
+from decorrgen.explore.diagnosis import diagnose
+from decorrgen.explore.experiment import Experiment
+from decorrgen.explore.measure import reference_spec
+from decorrgen.explore.outlook import outlook
+from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.theory import predict
+from decorrgen.explore.workers import Job, workers
+
+# The theory was developed on seeds below 1000.
+FIRST_SEED, CASES = 5000, 150
+STATIONARY = ("gaussian", "gaussian", "gaussian", "laplacian", "uniform")
+
+
+def random_jobs(seed, kinds=STATIONARY):
+    draw = random.Random(seed)
+    n, kind = draw.choice([1, 2, 3, 4, 6, 8, 12]), draw.choice(kinds)
+    level = draw.uniform(-36, -10)
+    source = {"kind": kind, "level_dbfs": level, "spread": math.exp(draw.uniform(0.5, 4))}
+    rms, normalize = 10 ** (level / 20) * n**0.5, draw.random() < 0.5
+    eta = 2 ** (draw.uniform(-14, -11) if kind == "bursty" else draw.uniform(-12, -7)) / rms
+    size = eta * (2**-7 + rms * (1 + n**0.5)) if normalize else eta
+    if draw.random() < 0.6:
+        size = 2.0 ** round(math.log2(size))
+    keys = {
+        "channels": n,
+        "remove_dc": draw.random() < 0.5,
+        "step": {"size": size, "normalize": normalize, "interval": 64},
+        "guard": {"restart_delay": 64},
+        "array": {"update_delay": draw.choice([0, n + 8, n + 8, 40])},
+    }
+    experiment = Experiment(keys, source, None, 32 if n < 4 else 16, seed)
+    spec, stimulus = experiment.case()
+    # Longer than the default, so that the measurement's own noise is well under a decibel.
+    samples = outlook(reference_spec(spec), stimulus).run_length * (2 if n > 2 else 4)
+    gain_bits, eta_bits = math.ceil(-level / 20 * math.log2(10)), round(-math.log2(eta))
+    for formats in squeezed_formats(draw, gain_bits, eta_bits):
+        try:
+            yield Job(*experiment.case({"formats": formats}), samples)
+        except InputError:
+            continue
+
+
+def squeezed_formats(draw, gain_bits, eta_bits):
+    ranges = {  # ample, then the range of tight
+        "x": (15, gain_bits + 1, gain_bits + 5),
+        "y_frac": (11, 0, 3),
+        "y_int": (5, 2, 3),
+        "z": (11, -1, 3),
+        "w_frac": (eta_bits + 8, eta_bits, eta_bits + 3),
+        "w_int": (gain_bits + 5, gain_bits + 1, gain_bits + 3),
+        "tap": (10 - gain_bits, 2 - gain_bits, 7 - gain_bits),
+    }
+    for squeezed in (None, *ranges):
+        bits = {
+            name: draw.randint(*tight)
+            if name == squeezed or (squeezed and draw.random() < 0.12)
+            else ample
+            for name, (ample, *tight) in ranges.items()
+        }
+        yield {
+            "input": f"Q1.{bits['x']}",
+            "output": f"Q{bits['y_int']}.{bits['y_frac']}",
+            "weight": f"Q{bits['w_int']}.{bits['w_frac']}",
+            "multiplier_bits": bits["w_int"] + min(bits["tap"], bits["w_frac"]),
+            "update_bits": bits["y_int"] + min(bits["z"], bits["y_frac"]),
+            "rounding": draw.choice(["half-up", "half-up", "half-even", "floor"]),
+        }
+
+
+def errors_db(seeds, kinds=STATIONARY):
+    """Predicted over measured rho, in dB, for each stable point, by what limits it."""
+    jobs = [job for seed in seeds for job in random_jobs(seed, kinds)]
+    errors = defaultdict(list)
+    with workers() as pool:
+        for batch in pool.measure(jobs):
+            for place, measured in batch.items():
+                if not measured.fault:
+                    spec, stimulus, _ = jobs[place]
+                    rho = predict(spec.datapath, stimulus, Precision.of(spec.datapath)).rho
+                    cause = diagnose(spec, stimulus, outlook(reference_spec(spec), stimulus))
+                    errors[cause.limited_by].append(10 * math.log10(rho / measured.rho))
+    return errors
+
+
+def report(title, errors):
+    print(f"{title}\n{'limited by':18}{'points':>7}{'within 1 dB':>13}{'median |error|':>16}")
+    for cause, values in (
+        *sorted(errors.items()),
+        ("all", [e for v in errors.values() for e in v]),
+    ):
+        sizes = sorted(map(abs, values))
+        share = sum(size <= 1 for size in sizes) / len(sizes)
+        print(f"{cause:18}{len(sizes):7}{share:13.1%}{sizes[len(sizes) // 2]:13.2f} dB")
+
+
+if __name__ == "__main__":
+    first = int(sys.argv[1]) if len(sys.argv) > 1 else FIRST_SEED
+    report("Gaussian, Laplacian and uniform sources", errors_db(range(first, first + CASES)))
+    report("\nBursty sources", errors_db(range(first, first + CASES // 5), ["bursty"]))

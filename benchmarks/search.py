@@ -1,0 +1,69 @@
+"""`optimize` against enumeration with `sweep`, on spaces small enough to enumerate."""
+
+import time
+
+from decorrgen import optimize, sweep
+from decorrgen.explore.space import FORMAT_KEYS
+
+FIXED = {"normalize": False, "size": 2**-8}
+# A spec, a target (loss and SNR), and a box that holds the answer with room on every side.
+SPACES = [
+    (
+        {"channels": 3, "remove_dc": False, "step": FIXED},
+        (0.5, 30),
+        {
+            "formats.weight": "Q5..8.7..15",
+            "formats.multiplier_bits": "6..14",
+            "formats.input": "Q1.6..11",
+        },
+    ),
+    (
+        {"channels": 4},
+        (0.3, 40),
+        {
+            "formats.weight": "Q5..7.10..17",
+            "formats.multiplier_bits": "8..14",
+            "formats.output": "Q3..5.11",
+        },
+    ),
+    (
+        {"channels": 6, "step": FIXED, "formats": {"weight": "Q7.16", "update_guard_bits": 0}},
+        (1.0, 25),
+        {
+            "formats.output": "Q2..4.1..7",
+            "formats.update_bits": "3..9",
+            "formats.multiplier_bits": "7..14",
+        },
+    ),
+]
+
+
+def compare(spec, target, box):
+    """The cheapest feasible cost by enumeration, and what `optimize` finds by both routes."""
+    loss, snr = target
+    rows = sweep(spec, box).rows
+    feasible = [
+        r["cost"]
+        for r in rows
+        if r["status"] == "ok" and r["loss_db"] <= loss and r["snr_db"] >= snr
+    ]
+    goal = {"max_loss_db": loss, "min_snr_db": snr}
+    listed = optimize(spec, vary=box, **goal)
+    free = optimize(spec, keep=set(FORMAT_KEYS) - set(box), **goal)
+    return len(rows), min(feasible), listed, free
+
+
+if __name__ == "__main__":
+    for space in SPACES:
+        points, cheapest, *results = compare(*space)
+        found = (
+            f"{way} {result.cost.cost / cheapest - 1:+.2%} in {result.simulations} simulations"
+            for way, result in zip(("--vary", "--keep"), results, strict=True)
+        )
+        print(f"{points} points, cheapest feasible cost {cheapest}: {', '.join(found)}", flush=True)
+    start = time.perf_counter()
+    result = optimize({"channels": 8}, max_loss_db=0.5)
+    print(
+        f"n = 8, all formats free: {time.perf_counter() - start:.1f} s, "
+        f"cost {result.cost.cost} from {result.original_cost.cost}"
+    )

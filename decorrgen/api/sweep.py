@@ -1,0 +1,79 @@
+"""`sweep`: error and stability over a grid of keys."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_input
+from decorrgen.explore.experiment import DEFAULT_RUNS, Experiment, check_samples
+from decorrgen.explore.grid import Axes, expand_axes
+from decorrgen.explore.journal import Journal
+from decorrgen.explore.sweep import run_sweep
+from decorrgen.output import nearest_folder
+from decorrgen.report.page import write_report
+from decorrgen.report.table import write_table
+from decorrgen.signals import SignalSource
+from decorrgen.spec import SpecSource
+from decorrgen.spec.files import KeySource
+
+JOURNAL = "points.jsonl"
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    points: int
+    resumed: int  # points that an earlier sweep into this folder had finished
+    statuses: dict[str, int]
+    results: Path | None
+    report: Path | None
+    rows: list[dict[str, Any]] = field(repr=False)  # those of results.csv
+
+
+def sweep(
+    spec: SpecSource,
+    vary: Axes,
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    input: SignalSource | None = None,
+    source: KeySource | None = None,
+    runs: int = DEFAULT_RUNS,
+    samples: int | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    overrides: Overrides = None,
+) -> SweepResult:
+    """Measure the golden model at every combination of the values in `vary`.
+
+    With `folder`, write results.csv and report.html there, and resume from what it holds.
+    """
+    axes = expand_axes(vary)
+    refuse_source_with_input(input, source, overrides, axes)
+    check_samples(samples)
+    experiment = Experiment(*experiment_keys(spec, source, overrides), input, runs, seed)
+    journal = None
+    if folder is not None:
+        journal = Path(folder, JOURNAL)
+        nearest_folder(journal)
+
+    points, resumed = run_sweep(experiment, axes, samples, Journal(journal), scheduler)
+    rows = [point.row() for point in points]
+    results = report = None
+    if folder is not None:
+        results = write_table(Path(folder, "results.csv"), rows)
+        report = write_report(Path(folder), axes, points, rows, _describe(experiment))
+    return SweepResult(
+        len(rows), resumed, dict(Counter(row["status"] for row in rows)), results, report, rows
+    )
+
+
+def _describe(experiment: Experiment) -> str:
+    if isinstance(experiment.recording, str | os.PathLike):
+        signal = Path(experiment.recording).name
+    elif experiment.recording is not None:
+        signal = "a recording"
+    else:
+        keys = ", ".join(f"{key} = {value}" for key, value in experiment.source_keys.items())
+        signal = f"a synthetic source ({keys or 'the default'})"
+    return f"{experiment.runs} runs a point on {signal}, seed {experiment.seed}"

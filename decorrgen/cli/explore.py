@@ -1,0 +1,121 @@
+"""The commands that explore word lengths."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+import decorrgen
+from decorrgen.cli import options
+from decorrgen.cli.printing import decibels, show
+from decorrgen.errors import InputError
+
+
+def _axes(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs = options.assignments(texts, "--vary")
+    keys = [key for key, _ in pairs]
+    if repeated := [key for key in keys if keys.count(key) > 1]:
+        raise InputError(f"--vary names {repeated[0]} twice: list all its values in one")
+    return dict(pairs)
+
+
+_vary: dict[str, Any] = {"multiple": True, "metavar": "KEY=VALUES", "callback": _axes}
+_runs = click.option("--runs", default=16, show_default=True, help="Monte Carlo runs a point.")
+_samples = click.option("--samples", type=int, help="Of each run. Default: enough to settle.")
+
+
+@click.command()
+@options.spec
+@click.option(
+    "--vary",
+    required=True,
+    help="A list or a range: 8,12 or 8..16:2 or 2^-12..2^-8 or Q12.10..Q12.18. Repeatable.",
+    **_vary,
+)
+@options.output("The folder for results.csv and report.html. A sweep into it resumes.")
+@options.recording
+@options.source
+@_runs
+@_samples
+@options.seed
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@options.overrides
+@options.as_json
+def sweep(output: Path, as_json: bool, **arguments: Any) -> None:
+    """Measure error and stability over a grid of keys."""
+    result = decorrgen.sweep(folder=output, **arguments)
+    counts = ", ".join(f"{count:,} {status}" for status, count in result.statuses.items())
+    resumed = f" ({result.resumed:,} from an earlier sweep)" if result.resumed else ""
+    lines = [f"{result.points:,} points{resumed}: {counts}", f"{result.results}\n{result.report}"]
+    show(result, as_json, lines)
+
+
+@click.command()
+@options.spec
+@options.recording
+@options.source
+@options.seed
+@options.overrides
+@options.as_json
+def analyze(as_json: bool, **arguments: Any) -> None:
+    """Predict error and settling time, and say what limits the design."""
+    result = decorrgen.analyze(**arguments)
+    slowest, fastest = result.modes[0], result.modes[-1]
+    settling = result.settling_samples
+    lines = [
+        f"input      eigenvalues {slowest.eigenvalue:.3g} to {fastest.eigenvalue:.3g}, "
+        f"spread {result.spread:.3g}",
+        f"step       eta {result.eta:.3g}; the paper's bound on it is {result.mean_bound:.3g}",
+        f"step.size  safe up to {result.safe_step:.3g}, unstable from {result.largest_step:.3g}",
+        f"settling   {f'{settling:,.0f} samples' if settling < math.inf else 'never'}; "
+        f"time constants {fastest.time_constant:,.0f} to {slowest.time_constant:,.0f}",
+        f"steady rho {result.predicted_rho:.3g}; float {result.float_rho:.3g}, "
+        f"loss {decibels(result.loss_db)}, SNR against float about {decibels(result.snr_db)}",
+        *(f"  {share:9.2g}  {cause}" for cause, share in result.contributions.items()),
+        f"cost       {result.cost.stored_bits:,} stored bits; "
+        f"multipliers: {result.cost.multiplier_sizes}",
+        "",
+        result.advice,
+    ]
+    show(result, as_json, lines)
+
+
+@click.command()
+@options.spec
+@click.option(
+    "--max-loss-db", type=float, required=True, help="Over the float model's steady error."
+)
+@click.option("--min-snr-db", default=40.0, show_default=True, help="Of the output against float.")
+@options.output("The spec to write.")
+@click.option(
+    "--input", "inputs", type=options.PATH, multiple=True, help="A recording. Repeatable."
+)
+@click.option(
+    "--source", "sources", type=options.PATH, multiple=True, help="A synthetic source. Repeatable."
+)
+@click.option("--keep", multiple=True, metavar="KEY", help="Leave this word length. Repeatable.")
+@click.option("--vary", help="Search only these keys and values, as for sweep.", **_vary)
+@_runs
+@_samples
+@options.seed
+@options.overrides
+@options.as_json
+def optimize(as_json: bool, **arguments: Any) -> int:
+    """Find the cheapest word lengths that meet an error target."""
+    result = decorrgen.optimize(**arguments)
+    if result.cost is None or result.formats is None:
+        show(result, as_json, [f"FAIL: {result.failure}"])
+        return 1
+    lines = [
+        f"{result.output}: cost {result.cost.cost:,}, from {result.original_cost.cost:,}, "
+        f"after {result.simulations} simulations",
+        *(f"  {key} = {value}" for key, value in result.formats.items()),
+        *(
+            f"confirmed on {each.input}, seed {each.seed}: loss {each.loss_db:.2f} dB, "
+            f"SNR {decibels(each.snr_db)}"
+            for each in result.confirmed
+        ),
+    ]
+    show(result, as_json, lines)
+    return 0

@@ -1,0 +1,178 @@
+"""What a Monte Carlo experiment feeds the core: many runs of it, and its statistics."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import erf
+
+from decorrgen.fixedpoint import Format, Values
+from decorrgen.signals import Source
+from decorrgen.signals.moments import Moments
+from decorrgen.signals.source import (
+    BURST_POWER,
+    BURST_RATIO,
+    BURST_SAMPLES,
+    BURST_SHARE,
+    draw,
+    random_stream,
+)
+
+CHUNK_VALUES = 1 << 19
+# Of a bursty source's power, from burst to burst.
+_LEVEL_VARIANCE = (BURST_SHARE * BURST_RATIO**4 + 1 - BURST_SHARE) / BURST_POWER**2 - 1
+_EXCESS_KURTOSIS = {"gaussian": 0, "laplacian": 3, "uniform": -1.2, "bursty": 3 * _LEVEL_VARIANCE}
+# Fitted: W follows the bursts, which raises the linear variance V to about V (1 + 4 V).
+_BURST_SECOND_ORDER = 4
+_MOST_BLOCKS = 2048
+
+
+def _chunk_samples(channels: int, runs: int) -> int:
+    return max(CHUNK_VALUES // (channels * runs), BURST_SAMPLES)
+
+
+@dataclass(frozen=True, eq=False)
+class Synthetic:
+    source: Source
+    channels: int
+    runs: int
+    seed: int
+    range: Format  # only its full scale matters
+
+    shortest_window = 1
+
+    @property
+    def identity(self) -> str:
+        return repr(
+            (self.source.model_dump(), self.channels, self.runs, self.seed, self.range.int_bits)
+        )
+
+    def chunks(self, samples: int) -> Iterator[Values]:
+        """[samples, channels, runs]."""
+        step = _chunk_samples(self.channels, self.runs)
+        runs = [
+            draw(self.source, self.channels, self.range, samples, self.seed, run, step)
+            for run in range(self.runs)
+        ]
+        for chunk in zip(*runs, strict=True):
+            yield np.ascontiguousarray(np.array(chunk).transpose(1, 2, 0))
+
+    @cached_property
+    def mixing(self) -> Values:
+        arguments = self.channels, self.range, self.seed
+        return np.array([self.source.mixing_matrix(*arguments, run) for run in range(self.runs)])
+
+    def covariance(self, remove_dc: bool) -> Values:
+        """Rxx of each run, [runs, channels, channels], before the converter clips."""
+        offset = 0 if remove_dc else self.source.dc * self.range.full_scale
+        return self.mixing @ self.mixing.mT + offset**2
+
+    def clipped_covariance(self, remove_dc: bool) -> Values:
+        """After it clips, taking each channel as Gaussian."""
+        covariance = self.covariance(remove_dc)
+        power = np.diagonal(covariance, axis1=1, axis2=2)
+        with np.errstate(divide="ignore"):
+            limit = np.minimum(self.range.full_scale / np.sqrt(power), 40)
+        passed = erf(limit / 2**0.5)
+        kept = (
+            passed - limit * (2 / np.pi) ** 0.5 * np.exp(-(limit**2) / 2) + limit**2 * (1 - passed)
+        )
+        distortion = (power * (kept - passed**2))[:, np.newaxis] * np.eye(self.channels)
+        return np.asarray(covariance * passed[:, np.newaxis] * passed[..., np.newaxis] + distortion)
+
+    @cached_property
+    def output_kurtosis(self) -> float:
+        """The excess kurtosis of a whitened channel, which is a mixture of the sources."""
+        left, _, right = np.linalg.svd(self.mixing, full_matrices=False)
+        return _EXCESS_KURTOSIS[self.source.kind] * float(((left @ right) ** 4).sum(axis=2).mean())
+
+    def excess_noise(self, whitening: Values, decay: Values, remove_dc: bool) -> Values:
+        """What Var(y_i y_j) has over white Gaussian input's, to a loop that forgets at `decay`.
+
+        y = whitening @ x.
+        """
+        kurtosis: Values | float = _EXCESS_KURTOSIS[self.source.kind]
+        if self.source.kind == "bursty":
+            # A level holds for a whole burst, so its fluctuation adds up over the loop's memory.
+            span = np.maximum(decay * BURST_SAMPLES, 1e-4)
+            coherent = 2 * BURST_SAMPLES * (span + np.expm1(-span)) / span**2
+            kurtosis = _LEVEL_VARIANCE * (2 + coherent)
+            kurtosis *= 1 + _BURST_SECOND_ORDER * decay * kurtosis / 2
+        shares = (whitening @ self.mixing) ** 2
+        return np.asarray(kurtosis * (shares @ shares.mT))
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    """A recording, looped. Run 0 starts at its beginning, and the others at random places."""
+
+    values: Values
+    runs: int
+    seed: int
+
+    @property
+    def shortest_window(self) -> int:
+        """The runs' steady windows then cover the recording about twice between them."""
+        return 2 * len(self.values) // self.runs
+
+    @cached_property
+    def identity(self) -> str:
+        digest = hashlib.sha256(np.ascontiguousarray(self.values).data).hexdigest()
+        return repr((digest, self.values.shape, self.runs, self.seed))
+
+    def chunks(self, samples: int) -> Iterator[Values]:
+        length, channels = self.values.shape
+        starts = random_stream(self.seed, 7).integers(length, size=self.runs)
+        starts[0] = 0
+        step = _chunk_samples(channels, self.runs)
+        for first in range(0, samples, step):
+            times = np.arange(first, min(first + step, samples))[:, np.newaxis] + starts
+            yield np.ascontiguousarray(self.values[times % length].transpose(0, 2, 1))
+
+    @cached_property
+    def _moments(self) -> Moments:
+        moments = Moments(self.values.shape[1])
+        moments.add(self.values)
+        return moments
+
+    def covariance(self, remove_dc: bool) -> Values:
+        return self._moments.covariance(remove_dc)[np.newaxis]
+
+    clipped_covariance = covariance
+
+    @cached_property
+    def output_kurtosis(self) -> float:
+        powers, directions = np.linalg.eigh(self._moments.covariance())
+        live = powers > 1e-12 * powers.max()
+        whitening = directions[:, live] / np.sqrt(powers[live]) @ directions[:, live].T
+        squares = (
+            (self.values[:: len(self.values) // 2**18 + 1] - self._moments.mean) @ whitening
+        ) ** 2
+        return float((squares**2).mean() / squares.mean() ** 2 - 3) if squares.any() else 0.0
+
+    @cached_property
+    def _block_moments(self) -> tuple[int, Values, Values]:
+        """A block length, and each block's mean and mean product."""
+        length, channels = self.values.shape
+        block = min(max(length // _MOST_BLOCKS, 16), length)
+        centred = self.values[: length // block * block] - self._moments.mean
+        blocks = centred.reshape(-1, block, channels)
+        return block, blocks.mean(axis=1), blocks.mT @ blocks / block
+
+    def excess_noise(self, whitening: Values, decay: Values, remove_dc: bool) -> Values:
+        """As for `Synthetic`, from how y_i y_j varies between blocks of the recording."""
+        block, means, products = self._block_moments
+        if not remove_dc:
+            cross = means[..., np.newaxis] * self._moments.mean
+            products = products + cross + cross.mT
+        # Looped, the recording is periodic, so the loop's response is a sum over its harmonics.
+        spectrum = np.abs(np.fft.fft(whitening @ products @ whitening.mT, axis=0)[1:]) ** 2
+        frequency = 2 * np.pi * np.fft.fftfreq(len(products), block)[1:, np.newaxis, np.newaxis]
+        response = 2 * decay / (decay**2 + frequency**2)
+        variance = (spectrum * response).sum(axis=0) / len(products) ** 2
+        return np.asarray(variance - 1 - np.eye(len(whitening[0])))[np.newaxis]
+
+
+Stimulus = Synthetic | Recorded

@@ -1,0 +1,83 @@
+"""report.html: one file that needs no network, with its plots beside it as PNG."""
+
+import base64
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from decorrgen.explore.sweep import Invalid, Point
+from decorrgen.output import replacing, write_text
+from decorrgen.report import plots
+from decorrgen.report.slices import Slices, label
+from decorrgen.spec import dump_spec
+
+MOST_ROWS = 2000
+_COLUMNS = (
+    *("status", "rho", "predicted_rho", "loss_db", "snr_db", "settling_samples"),
+    *("saturation_rate", "restarts", "cost", "reason"),
+)
+_PLOTS = {
+    "error": (
+        plots.error_against_word_length,
+        "Each word length on its own, with the other keys held as stated. "
+        "Marks along the top flag points that are not sound.",
+    ),
+    "stability": (
+        plots.stability_map,
+        "Above the delay bound the mean of W diverges. Above the safe step a fluctuation can "
+        "restart the core. Below the dashed line every upward update rounds to nothing.",
+    ),
+    "convergence": (
+        plots.convergence,
+        "The mean over the runs. The last quarter is the steady window.",
+    ),
+    "pareto": (plots.cost_against_error, "Only settled, stable points can be on the front."),
+}
+
+
+def write_report(
+    folder: Path,
+    axes: Mapping[str, list[Any]],
+    points: list[Point | Invalid],
+    rows: list[dict[str, Any]],
+    method: str,
+) -> Path:
+    valid = [point for point in points if isinstance(point, Point)]
+    slices, figures = Slices(axes, valid), []
+    for name, (draw, caption) in _PLOTS.items():
+        png = plots.to_png(draw(slices))
+        with replacing(folder / f"{name}.png") as draft:
+            draft.write_bytes(png)
+        figures.append({"name": name, "caption": caption, "data": base64.b64encode(png).decode()})
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        return [label(row[key]) for key in axes] + [_number(row.get(name)) for name in _COLUMNS]
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+    )
+    page = environment.get_template("report.html.j2").render(
+        name=slices.anchor.spec.name,
+        method=method,
+        statuses=Counter(row["status"] for row in rows),
+        lengths=sorted({point.samples for point in valid}),
+        figures=figures,
+        columns=[*axes, *_COLUMNS],
+        front=[cells(point.row()) for _, point in plots.pareto_front(slices)],
+        rows=[cells(row) for row in rows[:MOST_ROWS]],
+        total=len(rows),
+        spec=dump_spec(slices.anchor.spec),
+    )
+    write_text(folder / "report.html", page)
+    return folder / "report.html"
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,59 @@
+"""Cutting a grid of any number of keys into lines and planes that can be drawn."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from decorrgen.explore.cost import cost_of
+from decorrgen.explore.sweep import Point
+
+STEP = "step.size"
+# Word lengths, in order of how directly each meets the step.
+_WORD_KEYS = (
+    *("formats.weight", "formats.multiplier_bits", "formats.update_bits", "formats.output"),
+    *("formats.input", "formats.update_guard_bits", "dc.extra_bits"),
+)
+
+
+def label(value: Any) -> str:
+    if isinstance(value, float) and 0 < value < 1 and math.frexp(value)[0] == 0.5:
+        return f"2^{round(math.log2(value))}"
+    return f"{value:.4g}" if isinstance(value, float) else f"{value!s:.24}"
+
+
+def is_stable(point: Point) -> bool:
+    return point.verdict[0] in ("ok", "unsettled")
+
+
+def _merit(point: Point) -> tuple[bool, bool, int, float]:
+    path = point.spec.datapath
+    bits = sum(word.bits for word in (path.x, path.output, path.weight, path.tap, path.z))
+    return point.verdict[0] == "ok", is_stable(point), bits, -point.measured.rho
+
+
+class Slices:
+    """Every slice passes through one point, the anchor: the widest of the best-behaved points."""
+
+    def __init__(self, axes: Mapping[str, list[Any]], points: list[Point]) -> None:
+        self.axes, self.points = axes, points
+        self.costs = [cost_of(point.spec.datapath).cost for point in points]
+        self._at = {repr(point.keys): point for point in points}
+
+        self.anchor = max(points, key=_merit)
+        varied = [key for key, values in axes.items() if len(values) > 1] or list(axes)
+        # Where no word length is varied, whatever is varied takes its place.
+        self.word_keys = (
+            [key for key in _WORD_KEYS if key in varied]
+            or [key for key in varied if key != STEP]
+            or varied
+        )
+
+    def line(self, key: str, changes: Mapping[str, Any] | None = None) -> list[Point | None]:
+        """The points along `key`, with None for those that are invalid."""
+        keys = self.anchor.keys | dict(changes or {})
+        return [self._at.get(repr(keys | {key: value})) for value in self.axes[key]]
+
+    def held(self, *free: str) -> str:
+        """The keys that a slice holds still, as text."""
+        fixed = (key for key in self.axes if key not in free and len(self.axes[key]) > 1)
+        return ", ".join(f"{key} = {label(self.anchor.keys[key])}" for key in fixed)

@@ -1,0 +1,39 @@
+import re
+
+import pytest
+
+from decorrgen import load_spec
+from decorrgen.explore.cost import cost_of
+from decorrgen.hdl import export_verilog
+
+
+def count(files, module, own):
+    """`own(text)` summed over a module and every instance below it."""
+    text = files[f"{module}.v"]
+    return own(text) + sum(
+        count(files, child, own) for child in re.findall(r"(?m)^  (whitener_\w+) \w+ \(", text)
+    )
+
+
+def register_bits(text):
+    declarations = re.findall(
+        r"(?m)^  reg (?:signed )?(?:\[(\d+):0\] )?\w+(?: \[(?:0:)?(\d+)(?::0)?\])?;", text
+    )
+    return sum((int(top or 0) + 1) * (int(last or 0) + 1) for top, last in declarations)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"channels": 8},
+        {"channels": 3, "formats": {"input": "Q1.9", "output": "Q3.6", "weight": "Q6.12"}},
+        {"channels": 5, "remove_dc": False, "step.normalize": False, "formats.update_bits": 8},
+    ],
+)
+def test_the_estimate_matches_the_verilog(keys):
+    spec = load_spec(keys)
+    files, cost = export_verilog(spec), cost_of(spec.datapath)
+    assert cost.stored_bits == pytest.approx(count(files, "whitener", register_bits), rel=0.1)
+    assert cost.multipliers == count(
+        files, "whitener", lambda text: len(re.findall(r"assign .* \* ", text))
+    )
