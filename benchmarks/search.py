@@ -3,6 +3,7 @@
 import time
 
 from decorrgen import optimize, sweep
+from decorrgen.api.optimize import DEFAULT_RUNS
 from decorrgen.explore.space import FORMAT_KEYS
 
 FIXED = {"normalize": False, "size": 2**-8}
@@ -18,12 +19,12 @@ SPACES = [
         },
     ),
     (
-        {"channels": 4},
+        {"channels": 4, "formats": {"update_bits": 8, "update_guard_bits": 3}},
         (0.3, 40),
         {
             "formats.weight": "Q5..7.10..17",
             "formats.multiplier_bits": "8..14",
-            "formats.output": "Q3..5.11",
+            "formats.output": "Q3..4.5..9",
         },
     ),
     (
@@ -41,7 +42,7 @@ SPACES = [
 def compare(spec, target, box):
     """The cheapest feasible cost by enumeration, and what `optimize` finds by both routes."""
     loss, snr = target
-    rows = sweep(spec, box).rows
+    rows = sweep(spec, box, runs=DEFAULT_RUNS).rows
     feasible = [
         r["cost"]
         for r in rows

@@ -11,7 +11,7 @@ from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_
 from decorrgen.errors import InputError
 from decorrgen.explore.cost import Cost, cost_of
 from decorrgen.explore.diagnosis import explain_miss
-from decorrgen.explore.experiment import DEFAULT_RUNS, Experiment, check_samples
+from decorrgen.explore.experiment import Experiment, check_samples
 from decorrgen.explore.grid import Axes, expand_axes
 from decorrgen.explore.search import Search
 from decorrgen.explore.space import Space, Widths
@@ -24,6 +24,7 @@ from decorrgen.signals.source import MAX_SEED
 from decorrgen.spec import Spec, SpecSource, dump_spec, load_spec
 from decorrgen.spec.files import KeySource
 
+DEFAULT_RUNS = 32
 CONFIRMING_SEEDS = 2
 MOST_ATTEMPTS = 6
 MAX_DECIBELS = 200
@@ -107,7 +108,7 @@ def optimize(
         refuse_to_replace(output, spec, *inputs, *sources)
     if "formats.input" not in axes and any(_holds_codes(each, base) for each in inputs):
         keep.add("formats.input")
-    space, target = Space(base, keep, axes), Target(max_loss_db, min_snr_db)
+    space, target = Space(spec_keys, keep, axes), Target(max_loss_db, min_snr_db)
 
     with workers() as pool, progress_bar("searching", None, "simulation") as bar:
         search = Search(space, target, pool, bar.update)

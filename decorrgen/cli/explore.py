@@ -20,8 +20,15 @@ def _axes(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict
     return dict(pairs)
 
 
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+    """An option left out takes the API's default."""
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
 _vary: dict[str, Any] = {"multiple": True, "metavar": "KEY=VALUES", "callback": _axes}
-_runs = click.option("--runs", default=16, show_default=True, help="Monte Carlo runs a point.")
+_runs = click.option(
+    "--runs", type=int, help="Monte Carlo runs. Default: 16 to sweep, 32 to optimize."
+)
 _samples = click.option("--samples", type=int, help="Of each run. Default: enough to settle.")
 
 
@@ -44,7 +51,7 @@ _samples = click.option("--samples", type=int, help="Of each run. Default: enoug
 @options.as_json
 def sweep(output: Path, as_json: bool, **arguments: Any) -> None:
     """Measure error and stability over a grid of keys."""
-    result = decorrgen.sweep(folder=output, **arguments)
+    result = decorrgen.sweep(folder=output, **_given(arguments))
     counts = ", ".join(f"{count:,} {status}" for status, count in result.statuses.items())
     resumed = f" ({result.resumed:,} from an earlier sweep)" if result.resumed else ""
     lines = [f"{result.points:,} points{resumed}: {counts}", f"{result.results}\n{result.report}"]
@@ -103,7 +110,7 @@ def analyze(as_json: bool, **arguments: Any) -> None:
 @options.as_json
 def optimize(as_json: bool, **arguments: Any) -> int:
     """Find the cheapest word lengths that meet an error target."""
-    result = decorrgen.optimize(**arguments)
+    result = decorrgen.optimize(**_given(arguments))
     if result.cost is None or result.formats is None:
         show(result, as_json, [f"FAIL: {result.failure}"])
         return 1

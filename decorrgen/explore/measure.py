@@ -14,7 +14,7 @@ from decorrgen.explore.theory import input_covariance
 from decorrgen.explore.transient import WINDOW_START
 from decorrgen.fixedpoint import Codes, Format, Values, to_codes
 from decorrgen.golden import FloatModel, GoldenModel
-from decorrgen.golden.snr import Snr
+from decorrgen.golden.metrics import Snr, rho_of
 from decorrgen.spec import Spec, Status, load_spec
 from decorrgen.spec.tables import Formats
 
@@ -102,7 +102,8 @@ def measure(
     times = snapshot_times(samples)
     window = next(i for i, time in enumerate(times) if time > WINDOW_START * samples)
     window_start = times[window - 1] if window else 0
-    covariance = input_covariance(specs[0], stimulus)
+    covariance = input_covariance(specs[0], stimulus).transpose(1, 2, 0)
+    covariance = np.broadcast_to(covariance, (*covariance.shape[:2], stimulus.runs)).copy()
     reference = FloatModel(reference_spec(specs[0]), stimulus.runs, threads)
     cores = [_Core(spec, stimulus.runs, threads) for spec in specs]
     float_rho: list[Values] = []
@@ -119,7 +120,7 @@ def measure(
         if steady:
             peak_output = max(peak_output, float(np.abs(y).max()))
         if reference.samples == times[len(float_rho)]:
-            float_rho.append(_rho(reference.weights, covariance))
+            float_rho.append(rho_of(reference.weights, covariance))
             peak_weight = max(peak_weight, float(np.abs(reference.weights).max()))
             for core in cores:
                 core.snapshot(covariance, steady)
@@ -135,14 +136,6 @@ def _cut_at(chunks: Iterator[Values], times: list[int]) -> Iterator[Values]:
             chunk, [time - first for time in times if 0 < time - first < len(chunk)]
         )
         first += len(chunk)
-
-
-def _rho(w: Values, covariance: Values) -> Values:
-    """(51) for each run. W is [channels, channels, runs]."""
-    w = np.ascontiguousarray(w.transpose(2, 0, 1))
-    with np.errstate(all="ignore"):  # an unguarded reference can diverge
-        error = w @ covariance @ w - np.eye(w.shape[1])
-        return np.asarray(np.einsum("rij,rij->r", error, error))
 
 
 class _Core:
@@ -169,7 +162,7 @@ class _Core:
                 self._leaking += int(np.count_nonzero(output.status & Status.LEAKING.value))
 
     def snapshot(self, covariance: Values, steady: bool) -> None:
-        self._rho.append(_rho(self.model.taps, covariance))
+        self._rho.append(rho_of(self.model.taps, covariance))
         if steady:
             diagonal = np.diagonal(self.model.weights)
             if self._first_diagonal is None:

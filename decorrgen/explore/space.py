@@ -46,8 +46,11 @@ class Widths(NamedTuple):
 class Space:
     """All word lengths but those kept, or else only the points of a grid."""
 
-    def __init__(self, base: Spec, keep: Iterable[str], axes: Mapping[str, list[Any]]) -> None:
-        self.base, self._keys, self._keep = base, base.model_dump(), set(keep)
+    def __init__(
+        self, keys: Mapping[str, Any], keep: Iterable[str], axes: Mapping[str, list[Any]]
+    ) -> None:
+        self.base, self._keep = load_spec(keys), set(keep)
+        self._resolved = self.base.model_dump()
         for key in (*self._keep, *axes):
             if key not in FORMAT_KEYS:
                 raise InputError(
@@ -57,30 +60,21 @@ class Space:
             raise InputError(f"{min(both)} cannot be both kept and varied")
         self._specs: dict[Widths, Spec] = {}
         self._realised: dict[Widths, Widths | None] = {}
-        self.listed = self._list(axes) if axes else None
+        self.listed = self._list(keys, axes) if axes else None
 
-    def _list(self, axes: Mapping[str, list[Any]]) -> list[Widths]:
+    def _list(self, keys: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> list[Widths]:
+        """The same specs as a sweep of `axes` would measure."""
         problem = None
-        for keys in grid_points(axes):
+        for point in grid_points(axes):
             try:
-                self._add(self._fitted(keys))
+                self._add(load_spec(keys, point))
             except InputError as error:
                 problem = problem or error
         if problem and not self._specs:
             raise problem
         return list(self._specs)
 
-    def _fitted(self, keys: dict[str, Any]) -> dict[str, Any]:
-        """An operand that is not being varied shrinks with the word it is cut from."""
-        formats = self.base.formats
-        for operand, word in (("multiplier_bits", "weight"), ("update_bits", "output")):
-            if f"formats.{word}" in keys:
-                bits = Format.parse(str(keys[f"formats.{word}"])).bits
-                keys = {f"formats.{operand}": min(getattr(formats, operand), bits)} | keys
-        return keys
-
-    def _add(self, keys: Mapping[str, Any]) -> Widths:
-        spec = load_spec(self._keys, {key: keys[key] for key in keys.keys() - self._keep})
+    def _add(self, spec: Spec) -> Widths:
         widths = Widths.of(spec)
         self._specs.setdefault(widths, spec)
         return widths
@@ -93,7 +87,9 @@ class Space:
         if wanted not in self._realised:
             self._realised[wanted] = None
             with suppress(InputError):
-                self._realised[wanted] = self._add(self._keys_for(wanted))
+                keys = self._keys_for(wanted)
+                free = {key: keys[key] for key in keys.keys() - self._keep}
+                self._realised[wanted] = self._add(load_spec(self._resolved, free))
         return self._realised[wanted]
 
     def _keys_for(self, w: Widths) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from decorrgen.explore.stimulus import Stimulus
 from decorrgen.spec import Spec
 
 # Drawing the input and running float cost as much as ten cores do, so a batch shares them.
-BATCH_POINTS = 64
+BATCH_POINTS = 100
 BATCH_WEIGHTS = 1 << 23
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60

@@ -124,12 +124,21 @@ def _is_bare(c: Constants) -> bool:
 layout, past_rows, is_bare = part(_layout), part(_past_rows), part(_is_bare)
 
 
+@cache
+def weight_rows(n: int) -> NDArray[np.intp]:
+    """The row of the state that holds each w_ij."""
+    i, j = np.triu_indices(n)
+    places = np.empty((n, n), np.intp)
+    places[i, j] = places[j, i] = np.arange(len(i))
+    return places
+
+
 def initial_state(path: Datapath) -> NDArray[np.int64]:
     """One run's state after reset."""
     n = path.channels
     at = _layout(n)
     state = np.zeros(at.history + (path.update_delay + 1) * _past_rows(n), np.int64)
-    state[: at.x] = np.eye(n, dtype=np.int64)[np.triu_indices(n)] * path.initial_weight
+    state[weight_rows(n).diagonal()] = path.initial_weight
     state[at.guard + RESUME_AT] = path.update_delay
     state[at.guard + RELOAD_AT] = NEVER
     state[at.step : at.dc] = step.initial_rows(path)

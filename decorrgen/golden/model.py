@@ -114,21 +114,19 @@ class GoldenModel(_Model):
     @property
     def weight_codes(self) -> NDArray[np.int64]:
         """The stored W, [channels, channels] or [channels, channels, runs]."""
-        n, cells = self.spec.channels, self._path.cells
-        triangle = self._states[:, :cells].transpose(1, 0, 2).reshape(cells, -1)
-        rows, columns = np.triu_indices(n)
-        w = np.empty((n, n, triangle.shape[1]), np.int64)
-        w[rows, columns] = w[columns, rows] = triangle
-        return self._as_given(w)
+        w = self._states.transpose(1, 0, 2)[local.weight_rows(self.spec.channels)]
+        return self._as_given(w.reshape(*w.shape[:2], -1))
 
     @property
     def weights(self) -> Values:
-        return to_values(self.weight_codes, self._path.weight)
+        return np.asarray(self.weight_codes * self._path.weight.lsb, np.float64)
 
     @property
     def taps(self) -> Values:
         """W as the multipliers see it."""
-        return to_values(self.weight_codes >> self._path.tap_shift, self._path.tap)
+        return np.asarray(
+            (self.weight_codes >> self._path.tap_shift) * self._path.tap.lsb, np.float64
+        )
 
 
 class FloatModel(_Model):

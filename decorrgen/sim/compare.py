@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Codes
 from decorrgen.golden import FixedOutput, FloatModel, GoldenModel
-from decorrgen.golden.snr import Snr
+from decorrgen.golden.metrics import Snr
 from decorrgen.progress import progress_bar
 from decorrgen.sim.plan import Plan, Segment
 from decorrgen.sim.records import Kind, Transcript
