@@ -54,7 +54,7 @@ def random_jobs(seed, kinds=STATIONARY):
 
 def squeezed_formats(draw, gain_bits, eta_bits):
     ranges = {  # ample, then the range of tight
-        "x": (15, gain_bits + 1, gain_bits + 5),
+        "x": (15, gain_bits - 1, gain_bits + 3),
         "y_frac": (11, 0, 3),
         "y_int": (5, 2, 3),
         "z": (11, -1, 3),

@@ -77,7 +77,8 @@ def analyze(
     notes = level_notes(path, stimulus.covariance(resolved.remove_dc)[0], leaked=False)
     if SMALL_RHO_PER_CHANNEL * path.channels < expected.steady.rho < math.inf:
         notes.append(
-            "W wanders far on this input, so the prediction is rough: check it with `sweep`"
+            "W wanders too far on this input for the theory to hold, and the true error can be "
+            "many times the predicted one: measure it with `sweep`"
         )
     stable = math.isfinite(steady.rho) and math.isfinite(expected.steady.rho)
     return AnalyzeResult(

@@ -1,0 +1,45 @@
+"""The manual's examples run as printed."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from decorrgen import load_spec
+from decorrgen.spec.files import _known_keys
+from tests.cases import gaussian, mixing
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_python_examples():
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
+    assert len(blocks) >= 4
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/exploring.md"])
+def test_commands(page, cli):
+    shutil.copytree(ROOT / "examples", "examples")
+    soundfile.write("recording.wav", gaussian(mixing(4, -20, 10), 20_000), 16_000)
+    text = (ROOT / page).read_text().replace("\\\n", "")
+    commands = re.findall(r"(?m)^ {4}decorrgen ([^…\n]*)$", text)
+    assert commands
+    for command in commands:
+        assert cli(*shlex.split(command, comments=True)).status == 0, command
+
+
+def test_every_key_is_documented():
+    page = (ROOT / "docs/spec.md").read_text()
+    for key in _known_keys(type(load_spec({"channels": 1}))):
+        assert f"`{key.rpartition('.')[2]}`" in page
+
+
+def test_the_demo():
+    subprocess.run([sys.executable, ROOT / "examples/demo.py", "demo"], check=True)
+    assert Path("demo/sweep/convergence.png").stat().st_size > 10_000
