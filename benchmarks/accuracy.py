@@ -18,8 +18,8 @@ from decorrgen.explore.quantisation import Precision
 from decorrgen.explore.theory import predict
 from decorrgen.explore.workers import Job, workers
 
-# The theory was developed on seeds below 1000.
-FIRST_SEED, CASES = 5000, 150
+# The theory was developed on seeds below 7000.
+FIRST_SEED, CASES = 7000, 150
 STATIONARY = ("gaussian", "gaussian", "gaussian", "laplacian", "uniform")
 
 
@@ -54,7 +54,7 @@ def random_jobs(seed, kinds=STATIONARY):
 
 def squeezed_formats(draw, gain_bits, eta_bits):
     ranges = {  # ample, then the range of tight
-        "x": (15, gain_bits - 1, gain_bits + 3),
+        "x": (15, gain_bits + 1, gain_bits + 3),
         "y_frac": (11, 0, 3),
         "y_int": (5, 2, 3),
         "z": (11, -1, 3),

@@ -12,13 +12,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import exprel, gammaincinv
+from scipy.special import exprel
 
+from decorrgen.explore.density import density_points
 from decorrgen.fixedpoint import Rounding, Values
 from decorrgen.spec import Datapath
 
-_POINTS, _LATTICE_STEP = 6765, 4181  # Fibonacci numbers
-_WIDENING = 2.5
 _NUDGE = 0.1  # slopes are taken over about the range in which Ryy wanders
 _VARIANCE_RANGE = (0.04, 25.0)
 
@@ -55,7 +54,7 @@ class Precision:
 
 
 class UpdateLaw(NamedTuple):
-    """In units of eta. For ideal Gaussian y these are 1, 0, 1, 1, 2, 1 and 0."""
+    """In units of eta. For ideal Gaussian y these are 1, 0, 1, 1, 2, 1, 1 and 0."""
 
     variance: float  # of y where the diagonal's mean update is zero
     correlation: float  # between outputs where the others' is
@@ -63,6 +62,7 @@ class UpdateLaw(NamedTuple):
     cross_slope: float
     diagonal_noise: float
     cross_noise: float
+    output_power: float  # of y once it is rounded and saturated
     clipping_error: float  # mean square of what saturation takes off y
 
 
@@ -72,7 +72,7 @@ def update_law(
     """For outputs of this excess kurtosis. None if no output level brings the update to rest."""
     relevant = precision.only("output_lsb", "output_limit", "update_lsb", "weight_lsb")
     if relevant == Precision():
-        return UpdateLaw(1, 0, 1, 1, 2 + kurtosis, 1, 0)
+        return UpdateLaw(1, 0, 1, 1, 2 + kurtosis, 1, 1, 0)
     return _update_law(relevant, eta, gain, mode, kurtosis)
 
 
@@ -80,11 +80,13 @@ def update_law(
 def _update_law(
     p: Precision, eta: float, gain: float, mode: Rounding, kurtosis: float
 ) -> UpdateLaw | None:
-    (single, weights), (first, second, pair_weights) = _points(kurtosis)
+    (single, weights), (first, second, pair_weights) = density_points(kurtosis)
+
+    def output(y: Values) -> Values:
+        return _quantise(y, p.output_lsb, mode, p.output_limit)
 
     def operand(y: Values) -> Values:
-        y = _quantise(y, p.output_lsb, mode, p.output_limit)
-        return _quantise(gain * y, p.update_lsb, mode, p.output_limit) / gain
+        return _quantise(gain * output(y), p.update_lsb, mode, p.output_limit) / gain
 
     def diagonal(variance: float) -> Values:
         return _quantise(1 - operand(variance**0.5 * single) ** 2, p.weight_lsb / eta, mode)
@@ -116,6 +118,7 @@ def _update_law(
         cross_slope=cross_slope,
         diagonal_noise=float(weights @ diagonal(variance) ** 2),
         cross_noise=float(pair_weights @ off**2 - drift**2),
+        output_power=float(weights @ output(variance**0.5 * single) ** 2),
         clipping_error=weights @ excess**2,
     )
 
@@ -126,32 +129,6 @@ def _quantise(values: Values, lsb: float, mode: Rounding, limit: float = math.in
         steps = values / lsb
         values = lsb * (np.rint(steps) if mode is Rounding.HALF_EVEN else np.floor(steps + offset))
     return values.clip(-limit, limit - lsb)
-
-
-@lru_cache(64)
-def _points(kurtosis: float) -> tuple[tuple[Values, Values], tuple[Values, Values, Values]]:
-    """Weighted points for one output of unit variance, and for two independent ones.
-
-    The density is exp(-|y|^shape), which runs from Laplacian through Gaussian to uniform.
-    """
-
-    def moment(shape: float, order: int) -> float:
-        return math.exp(math.lgamma((order + 1) / shape) - math.lgamma(1 / shape))
-
-    wanted = 3 + min(max(kurtosis, -1.19), 50)
-    shape = brentq(lambda shape: moment(shape, 4) / moment(shape, 2) ** 2 - wanted, 0.2, 100)
-    # Quantiles of a wider density, weighted back, reach the tails with few points.
-    ranks = (2 * np.arange(_POINTS) + 1) / _POINTS - 1
-    exponent = _WIDENING * gammaincinv(1 / shape, np.abs(ranks))
-    weights = np.exp(-exponent * (1 - 1 / _WIDENING))
-    weights /= weights.sum()
-    single = np.sign(ranks) * exponent ** (1 / shape)
-    single /= np.sqrt(weights @ single**2)
-    order = np.arange(_POINTS) * _LATTICE_STEP % _POINTS
-    # Each pair comes with its mirror image, so that an odd function averages to exactly zero.
-    pair_weights = np.tile(weights * weights[order], 2)
-    pairs = np.tile(single, 2), np.r_[single[order], -single[order]]
-    return (single, weights), (*pairs, pair_weights / pair_weights.sum())
 
 
 def truncation_variance(mean: Values, variance: Values, lsb: float) -> Values:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import erf
 
+from decorrgen.explore.density import density_points
 from decorrgen.fixedpoint import Format, Values
 from decorrgen.signals import Source
 from decorrgen.signals.moments import Moments
@@ -26,6 +26,7 @@ _LEVEL_VARIANCE = (BURST_SHARE * BURST_RATIO**4 + 1 - BURST_SHARE) / BURST_POWER
 _EXCESS_KURTOSIS = {"gaussian": 0, "laplacian": 3, "uniform": -1.2, "bursty": 3 * _LEVEL_VARIANCE}
 # Fitted: W follows the bursts, which raises the linear variance V to about V (1 + 4 V).
 _BURST_SECOND_ORDER = 4
+_CLIP_LEVELS = np.r_[0, np.geomspace(0.02, 20, 120)]  # in standard deviations
 _MOST_BLOCKS = 2048
 
 
@@ -70,23 +71,31 @@ class Synthetic:
         return self.mixing @ self.mixing.mT + offset**2
 
     def clipped_covariance(self, remove_dc: bool) -> Values:
-        """After it clips, taking each channel as Gaussian."""
+        """After it clips: each channel loses some gain, and gains some distortion."""
         covariance = self.covariance(remove_dc)
         power = np.diagonal(covariance, axis1=1, axis2=2)
-        with np.errstate(divide="ignore"):
-            limit = np.minimum(self.range.full_scale / np.sqrt(power), 40)
-        passed = erf(limit / 2**0.5)
-        kept = (
-            passed - limit * (2 / np.pi) ** 0.5 * np.exp(-(limit**2) / 2) + limit**2 * (1 - passed)
-        )
+        limits = self.range.full_scale / np.sqrt(np.maximum(power, 1e-300))
+        passed, kept = (np.interp(limits, _CLIP_LEVELS, curve, right=1) for curve in self._clipping)
         distortion = (power * (kept - passed**2))[:, np.newaxis] * np.eye(self.channels)
         return np.asarray(covariance * passed[:, np.newaxis] * passed[..., np.newaxis] + distortion)
 
+    def _kurtosis_after(self, mixing: Values) -> float:
+        """A mixture is nearer to Gaussian than its sources are."""
+        shares = mixing**2 / np.maximum((mixing**2).sum(axis=2, keepdims=True), 1e-300)
+        return _EXCESS_KURTOSIS[self.source.kind] * float((shares**2).sum(axis=2).mean())
+
+    @cached_property
+    def _clipping(self) -> tuple[Values, Values]:
+        """The gain and the power left to a channel clipped at each of _CLIP_LEVELS."""
+        (points, weights), _ = density_points(self._kurtosis_after(self.mixing))
+        clipped = points.clip(-_CLIP_LEVELS[:, np.newaxis], _CLIP_LEVELS[:, np.newaxis])
+        return clipped @ (weights * points), clipped**2 @ weights
+
     @cached_property
     def output_kurtosis(self) -> float:
-        """The excess kurtosis of a whitened channel, which is a mixture of the sources."""
+        """The excess kurtosis of a whitened channel."""
         left, _, right = np.linalg.svd(self.mixing, full_matrices=False)
-        return _EXCESS_KURTOSIS[self.source.kind] * float(((left @ right) ** 4).sum(axis=2).mean())
+        return self._kurtosis_after(left @ right)
 
     def excess_noise(self, whitening: Values, decay: Values, remove_dc: bool) -> Values:
         """What Var(y_i y_j) has over white Gaussian input's, to a loop that forgets at `decay`.

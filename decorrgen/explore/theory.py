@@ -13,6 +13,7 @@ from decorrgen.explore.stimulus import Stimulus
 from decorrgen.fixedpoint import Values
 from decorrgen.spec import Datapath, Spec
 
+_MOST_STEP_ITERATIONS = 4
 _MOST_LEAK_ITERATIONS = 400
 # Directions weaker than this, relative to the strongest, are taken as empty.
 _POWER_FLOOR = 1e-14
@@ -64,20 +65,21 @@ def predict(path: Datapath, stimulus: Stimulus, precision: Precision) -> Steady:
     seen *= 4.0**spec.input_shift * (1 + spec.remove_dc / (2 * spec.dc.time_constant))
     amplitudes, directions = amplitudes_of(seen)
 
-    power = float((amplitudes**2).sum(axis=1).mean())
-    eta = spec.step.size / step_divisor(spec, power, path.channels)
-    if not spec.step.normalize and precision != Precision():
-        eta = (path.step.gain / 2**path.step.gain_frac) ** 2 / 2.0**path.step.shift
-    gain = math.sqrt(eta * 2.0**path.step.shift)
-    law = update_law(precision, eta, gain, path.rounding, stimulus.output_kurtosis)
+    eta, law = _resting_update(path, stimulus, precision, float((amplitudes**2).sum(axis=1).mean()))
     if law is None or not -1 / max(path.channels - 1, 1) < law.correlation < 1:
         return Steady()
 
     target = law.variance * (identity + law.correlation * (1 - identity))
     w = _whitener(amplitudes, directions, target)
-    if np.diagonal(w, axis1=1, axis2=2).max() > precision.weight_limit:
-        w = _hold_at_limit(path, w, seen, target, precision.weight_limit)
-    bias = ((w @ true @ w - identity) ** 2).sum(axis=(1, 2))
+    held = np.diagonal(w, axis1=1, axis2=2) > precision.weight_limit
+    # The leak acts in steps, so a held weight is a sawtooth of this relative depth.
+    tooth = 2.0**-path.leak_shift * spec.guard.leak
+    if (runs := held.any(axis=1)).any():
+        limit = precision.weight_limit * (1 - tooth / 2)
+        w[runs] = _hold_at_limit(path, w[runs], seen[runs], target, limit)
+    whitened = w @ true @ w
+    bias = ((whitened - identity) ** 2).sum(axis=(1, 2))
+    bias += ((2 * tooth * np.diagonal(whitened, axis1=1, axis2=2) * held) ** 2).sum(axis=1) / 12
 
     wander = _wander(spec, stimulus, eta, law, amplitudes, directions)
     if wander is None:
@@ -92,6 +94,31 @@ def predict(path: Datapath, stimulus: Stimulus, precision: Precision) -> Steady:
     through_w = input_noise * 4.0**spec.input_shift * (w**2).sum(axis=(1, 2)).mean() / path.channels
     direct = through_w + precision.output_lsb**2 / 12 + law.clipping_error
     return Steady(float((bias + fluctuation).mean()), float(direct))
+
+
+def _resting_update(
+    path: Datapath, stimulus: Stimulus, precision: Precision, input_power: float
+) -> tuple[float, UpdateLaw | None]:
+    """The steady step, and the update's law at that step."""
+    spec, step = path.spec, path.step
+
+    def law_at(eta: float) -> UpdateLaw | None:
+        gain = math.sqrt(eta * 2.0**step.shift)
+        return update_law(precision, eta, gain, path.rounding, stimulus.output_kurtosis)
+
+    if not spec.step.normalize:
+        realised = (step.gain / 2**step.gain_frac) ** 2 / 2.0**step.shift
+        eta = spec.step.size if precision == Precision() else realised
+        return eta, law_at(eta)
+    # The step depends on the output's power, which coarse formats move away from 1.
+    power = 1.0
+    for _ in range(_MOST_STEP_ITERATIONS):
+        eta = spec.step.size / step_divisor(spec, input_power, power * path.channels)
+        law = law_at(eta)
+        if law is None or math.isclose(power, law.output_power, rel_tol=0.01):
+            break
+        power = law.output_power
+    return eta, law
 
 
 def _whitener(amplitudes: Values, directions: Values, target: Values) -> Values:
