@@ -62,7 +62,8 @@ def run(
     path = resolved.datapath
     recording = open_recording(input, path.channels, path.input)
     signal = looped(recording, passes * recording.samples)
-    before, notes = survey(recording, path)
+    before, losses = survey(recording, path)
+    notes = [] if model == "float" else losses  # the float reference takes values as they are
 
     kept: list[Values] = []
     sink: AbstractContextManager[Callable[[Values], object]] = nullcontext(kept.append)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from threading import Event
 
 import numpy as np
@@ -15,8 +14,8 @@ from decorrgen.explore.transient import WINDOW_START
 from decorrgen.fixedpoint import Codes, Format, Values, to_codes
 from decorrgen.golden import FloatModel, GoldenModel
 from decorrgen.golden.metrics import Snr, rho_of
-from decorrgen.spec import Spec, Status, load_spec
-from decorrgen.spec.tables import Formats
+from decorrgen.spec import Spec, Status
+from decorrgen.spec.tables import MAX_WEIGHT_BITS, Formats
 
 SNAPSHOTS = 96
 CONFIDENCE = 0.95
@@ -71,24 +70,19 @@ def reference_spec(spec: Spec) -> Spec:
     Only ranges reach the float model, so cores that differ in resolution share one reference.
     """
     own = spec.formats
-    return _with_ample_ranges(
-        spec.model_copy(
-            update={"formats": Formats(), "dc": spec.dc.model_copy(update={"extra_bits": 0})}
-        ),
-        own.input.int_bits,
-        max(own.output.int_bits, _AMPLE_OUTPUT_BITS),
-        max(own.weight.int_bits, _AMPLE_GAIN_BITS - own.input.int_bits),
+    output_int = max(own.output.int_bits, _AMPLE_OUTPUT_BITS)
+    weight_int = max(own.weight.int_bits, _AMPLE_GAIN_BITS - own.input.int_bits)
+    formats = Formats(
+        input=own.input.with_bits(16),
+        output=Format(output_int, 0).with_bits(16),
+        weight=Format(weight_int, 0).with_bits(MAX_WEIGHT_BITS),
+        multiplier_bits=16,
+        update_bits=16,
+        update_guard_bits=0,
     )
-
-
-@lru_cache(1024)
-def _with_ample_ranges(spec: Spec, input_int: int, output_int: int, weight_int: int) -> Spec:
-    formats = {
-        "input": Format(16, 16 - input_int),
-        "output": Format(16, 16 - output_int),
-        "weight": Format(40, 40 - weight_int),
-    }
-    return load_spec(spec.model_dump(exclude={"formats"}), {"formats": formats})
+    # Not validated again: no limit on word lengths applies to float.
+    dc = spec.dc.model_copy(update={"extra_bits": 0})
+    return spec.model_copy(update={"formats": formats, "dc": dc})
 
 
 def snapshot_times(samples: int) -> list[int]:
