@@ -109,7 +109,11 @@ def cosim(
         for bench, plan, verdict in zip(benches, plans, verdicts, strict=True):
             if first := verdict.first:
                 stem = Path(waveform_folder) / f"{design.top}_mismatch"
-                waveform = _leave_waveform(bench, plan, first, stem)
+                try:
+                    waveform = _leave_waveform(bench, plan, first, stem)
+                except (OSError, InputError, CheckError) as error:
+                    # The mismatch is the news, with or without its waveform.
+                    notes.append(f"no waveform was written: {error}")
                 break
 
     snr_db = verdicts[0].snr.db

@@ -19,7 +19,8 @@ from decorrgen.explore.trials import Target, Trial
 from decorrgen.explore.workers import workers
 from decorrgen.output import nearest_folder, refuse_to_replace, write_text
 from decorrgen.progress import progress_bar
-from decorrgen.signals import SignalSource, open_recording
+from decorrgen.signals import SignalSource
+from decorrgen.signals.recording import holds_codes
 from decorrgen.signals.source import MAX_SEED
 from decorrgen.spec import Spec, SpecSource, dump_spec, load_spec
 from decorrgen.spec.files import KeySource
@@ -106,7 +107,7 @@ def optimize(
     first, keep = trials(0), set(keep)
     if output is not None:
         refuse_to_replace(output, spec, *inputs, *sources)
-    if "formats.input" not in axes and any(_holds_codes(each, base) for each in inputs):
+    if "formats.input" not in axes and any(map(holds_codes, inputs)):
         keep.add("formats.input")
     space, target = Space(spec_keys, keep, axes), Target(max_loss_db, min_snr_db)
 
@@ -162,9 +163,3 @@ def _search_and_confirm(
 
 def _name(given: object, otherwise: str) -> str:
     return Path(given).name if isinstance(given, str | os.PathLike) else otherwise
-
-
-def _holds_codes(recording: SignalSource, spec: Spec) -> bool:
-    """Integer samples mean something only in the input format they were written for."""
-    signal = open_recording(recording, spec.channels, spec.formats.input)
-    return next(signal.chunks()).dtype.kind != "f"

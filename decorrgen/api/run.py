@@ -11,7 +11,7 @@ import numpy as np
 from decorrgen.api.inputs import Overrides, survey
 from decorrgen.errors import CheckError, InputError
 from decorrgen.explore.level import level_notes
-from decorrgen.fixedpoint import Values
+from decorrgen.fixedpoint import Samples, Values, to_values
 from decorrgen.golden import FixedOutput, FloatModel, FloatOutput, GoldenModel
 from decorrgen.output import refuse_to_replace
 from decorrgen.progress import progress_bar
@@ -65,8 +65,8 @@ def run(
     before, losses = survey(recording, path)
     notes = [] if model == "float" else losses  # the float reference takes values as they are
 
-    kept: list[Values] = []
-    sink: AbstractContextManager[Callable[[Values], object]] = nullcontext(kept.append)
+    kept: list[Samples] = []
+    sink: AbstractContextManager[Callable[[Samples], object]] = nullcontext(kept.append)
     if output is not None:
         output = Path(output)
         refuse_to_replace(output, input)
@@ -87,7 +87,7 @@ def run(
                 if model == "float" and not np.isfinite(values).all():
                     raise CheckError("the float reference diverged: lower step.size")
                 after.add(values)
-                write(values)
+                write(result.codes if isinstance(result, FixedOutput) else values)
             done += len(result.status)
             bar.update(len(result.status))
 
@@ -104,7 +104,7 @@ def run(
         output_correlation=after.largest_correlation,
         output=output,
         notes=notes + level_notes(path, covariance, leaked=flagged[Status.LEAKING] > 0),
-        values=np.concatenate(kept) if kept else None,
+        values=to_values(np.concatenate(kept), path.output) if kept else None,
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_input
+from decorrgen.errors import InputError
 from decorrgen.explore.experiment import DEFAULT_RUNS, Experiment, check_samples
 from decorrgen.explore.grid import Axes, expand_axes
 from decorrgen.explore.journal import Journal
@@ -48,7 +49,8 @@ def sweep(
 
     With `folder`, write results.csv and report.html there, and resume from what it holds.
     """
-    axes = expand_axes(vary)
+    if not (axes := expand_axes(vary)):
+        raise InputError("a sweep needs at least one key to vary")
     refuse_source_with_input(input, source, overrides, axes)
     check_samples(samples)
     experiment = Experiment(*experiment_keys(spec, source, overrides), input, runs, seed)

@@ -86,7 +86,9 @@ def reference_spec(spec: Spec) -> Spec:
 
 
 def snapshot_times(samples: int) -> list[int]:
-    return sorted({math.ceil(samples * (i + 1) / SNAPSHOTS) for i in range(SNAPSHOTS)})
+    # Snapshots only a few samples apart cost time and say the same.
+    count = min(max(samples // 64, 8), SNAPSHOTS)
+    return sorted({math.ceil(samples * (i + 1) / count) for i in range(count)})
 
 
 def measure(

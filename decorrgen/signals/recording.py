@@ -12,7 +12,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format, Samples, Values, to_codes
+from decorrgen.fixedpoint import Format, Samples, to_codes, to_values
 from decorrgen.fixedpoint.convert import as_array
 from decorrgen.output import replacing
 from decorrgen.signals.signal import Chunks, Signal, chunk_length, from_array
@@ -39,6 +39,13 @@ def open_recording(source: SignalSource, channels: int, fmt: Format) -> Signal:
     return _open_array(as_array(array), str(path), channels)
 
 
+def holds_codes(source: SignalSource) -> bool:
+    """Whether a recording that opens is integers, which mean something in one format only."""
+    if not isinstance(source, str | os.PathLike):
+        return as_array(source).dtype.kind != "f"
+    return check_suffix(Path(source)) == ".npy" and holds_codes(np.load(source, mmap_mode="r"))
+
+
 def check_suffix(path: Path) -> str:
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path}: a recording must be a {' or '.join(SUFFIXES)} file")
@@ -62,8 +69,14 @@ def _open_wav(path: Path, channels: int, fmt: Format) -> Signal:
     _check_shape(str(path), info.frames, info.channels, channels)
 
     def chunks() -> Chunks:
-        for block in soundfile.blocks(path, chunk_length(channels), always_2d=True):
-            yield block * fmt.full_scale
+        step = chunk_length(channels)
+        if info.subtype == "PCM_16" and fmt.bits == 16:
+            # The usual case, and already the format's codes.
+            yield from soundfile.blocks(path, step, dtype="int16", always_2d=True)
+        else:
+            yield from (
+                block * fmt.full_scale for block in soundfile.blocks(path, step, always_2d=True)
+            )
 
     return _finite(Signal(info.frames, chunks, info.samplerate), str(path))
 
@@ -93,21 +106,19 @@ def _finite(signal: Signal, name: str) -> Signal:
 @contextmanager
 def recording_writer(
     path: Path, shape: tuple[int, int], fmt: Format, sample_rate: int
-) -> Iterator[Callable[[Values], object]]:
-    """Yield a function that appends values: to .npy as float64, to WAV as left-aligned codes."""
+) -> Iterator[Callable[[Samples], object]]:
+    """Yield a function that appends samples: to .npy as float64, to WAV as left-aligned codes."""
     suffix = check_suffix(path)
     with replacing(path) as draft:
         if suffix == ".npy":
             with draft.open("wb") as file:
                 header = {"descr": "<f8", "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(file, header)
-                yield lambda values: file.write(np.ascontiguousarray(values, "<f8").data)
+                yield lambda y: file.write(np.ascontiguousarray(to_values(y, fmt), "<f8").data)
             return
         depth = 8 * max(fmt.bytes, 2)
         container = "RF64" if shape[0] * shape[1] * depth // 8 > MAX_RIFF_DATA_BYTES else "WAV"
         with soundfile.SoundFile(
             draft, "w", sample_rate, shape[1], f"PCM_{depth}", format=container
         ) as wav:
-            yield lambda values: wav.write(
-                to_codes(values, fmt).astype(np.int32) << (32 - fmt.bits)
-            )
+            yield lambda y: wav.write(to_codes(y, fmt).astype(np.int32) << (32 - fmt.bits))

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from benchmarks.search import compare
 from decorrgen import cosim, load_spec, optimize, sweep
@@ -43,6 +44,11 @@ def test_kept_keys_and_the_format_of_integer_codes_stay():
     original = load_spec(FAST).formats
     assert (found.input, found.output) == (original.input, original.output)
     assert found.weight.bits < original.weight.bits
+
+
+def test_the_input_format_is_free_for_a_wav():
+    soundfile.write("x.wav", gaussian(mixing(3, -20, 5), 20_000), 8000, "PCM_16")
+    assert optimize(FAST, max_loss_db=1, inputs=["x.wav"]).spec.formats.input.bits < 16
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,12 @@ def test_a_simulation_that_ends_early_fails(check):
     assert "the output stops" in result.json["failure"]
 
 
+def test_a_mismatch_is_reported_though_its_waveform_cannot_be_written(check):
+    result = check(*FAULTS["pins swapped"][:3], "--waveform-folder", "eventful.toml")
+    assert (result.status, result.json["waveform"]) == (1, None)
+    assert "no waveform was written" in result.err
+
+
 def test_a_low_snr_fails_a_core_that_matches(check):
     result = check("", "endmodule", "endmodule", "--min-snr-db", 90)
     assert (result.status, result.json["mismatches"]) == (1, 0)
