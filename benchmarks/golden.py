@@ -9,7 +9,7 @@ from decorrgen import GoldenModel, load_spec
 RUNS = 32
 APYTYPES_RUNS = 256
 VALUES = 6_000_000
-CHUNK_VALUES = 600_000
+CHUNK_VALUES = 200_000
 
 
 def in_chunks(spec, x):

@@ -315,11 +315,12 @@ def _run_group(
 
 def local_kernel(width: int, c: Constants) -> Callable[..., None]:
     """The kernel for groups of `width` runs. Formats are arguments, so a sweep compiles once."""
-    return _kernel(width, c.channels if c.channels <= MAX_FIXED_CHANNELS else 0, _is_bare(c))
+    fixed_channels = c.channels if c.channels <= MAX_FIXED_CHANNELS else 0
+    return _kernel(width, fixed_channels, _is_bare(c), c.scales or not fixed_channels)
 
 
 @cache
-def _kernel(width: int, fixed_channels: int, bare: bool) -> Callable[..., None]:
+def _kernel(width: int, fixed_channels: int, bare: bool, scales: bool) -> Callable[..., None]:
     def run_local(
         states: NDArray[np.int64],  # [groups, rows, width]
         alert_until: NDArray[np.int64],  # [groups]
@@ -331,9 +332,9 @@ def _kernel(width: int, fixed_channels: int, bare: bool) -> Callable[..., None]:
         c: Constants,
     ) -> None:
         n = fixed_channels if fixed_channels else c.channels
-        if bare and not is_bare(c):
+        if (bare and not is_bare(c)) or (not scales and (c.scales or c.gain_square_frac)):
             # Past this line LLVM knows which branches are dead.
-            raise ValueError("this kernel is for the bare rule")
+            raise ValueError("these constants need another kernel")
         samples, _, runs = u.shape
         tile = max(TILE_VALUES // runs, 8)
         for t in range(0, samples, tile):
@@ -350,4 +351,4 @@ def _kernel(width: int, fixed_channels: int, bare: bool) -> Callable[..., None]:
                     c,
                 )
 
-    return kernel(run_local, width, fixed_channels, bare)
+    return kernel(run_local, width, fixed_channels, bare, scales)
