@@ -137,7 +137,6 @@ def _cut_at(chunks: Iterator[Values], times: list[int]) -> Iterator[Values]:
 class _Core:
     def __init__(self, spec: Spec, runs: int, threads: int) -> None:
         self.model = GoldenModel(spec, runs, threads)
-        self._path = spec.datapath
         self._rho: list[Values] = []
         self._snr = Snr()
         self._restarts = np.zeros(runs, np.int64)
@@ -184,11 +183,13 @@ class _Core:
         snr_db, settling = self._snr.db, times[int(np.argmax(curve <= 2 * mean))]
         # A reload can land near the right W, and rho between restarts then says nothing.
         restarted = bool(self._restarts.any())
-        has_interval = half_width is not None and not restarted
+        low = high = None
+        if half_width is not None and not restarted:
+            low, high = max(mean - half_width, 0), mean + half_width
         return Measurement(
             rho=math.inf if restarted else mean,
-            rho_low=max(mean - (half_width or 0), 0) if has_interval else None,
-            rho_high=mean + (half_width or 0) if has_interval else None,
+            rho_low=low,
+            rho_high=high,
             rho_float=float(float_curve[window:].mean()),
             snr_db=-math.inf if restarted else snr_db,
             settling_samples=settling,

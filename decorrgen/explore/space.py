@@ -9,9 +9,10 @@ from decorrgen.explore.grid import grid_points
 from decorrgen.fixedpoint import Format
 from decorrgen.spec import Spec, load_spec
 
+# Word lengths, in order of how directly each meets the step.
 FORMAT_KEYS = (
-    *("formats.input", "formats.output", "formats.weight", "formats.multiplier_bits"),
-    *("formats.update_bits", "formats.update_guard_bits", "dc.extra_bits"),
+    *("formats.weight", "formats.multiplier_bits", "formats.update_bits", "formats.output"),
+    *("formats.input", "formats.update_guard_bits", "dc.extra_bits"),
 )
 
 

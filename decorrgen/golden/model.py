@@ -16,6 +16,7 @@ from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Codes, Format, Samples, Values, to_codes, to_fxp, to_values
 from decorrgen.golden import local, local_float
 from decorrgen.spec import Spec
+from decorrgen.spec.timing import ceil_div
 
 SIMD_RUNS = 16
 # With fewer runs than this, padding a SIMD group costs more than running each alone.
@@ -87,7 +88,7 @@ class GoldenModel(_Model):
     def __init__(self, spec: Spec, runs: int | None = None, threads: int | None = None) -> None:
         super().__init__(spec, runs, threads)
         self._width = SIMD_RUNS if self._run_count >= MIN_SIMD_RUNS else 1
-        groups = -(-self._run_count // self._width)
+        groups = ceil_div(self._run_count, self._width)
         initial = local.initial_state(self._path)
         self._states = _aligned_empty((groups, len(initial), self._width), np.int64)
         self._states[:] = initial[:, np.newaxis]

@@ -13,9 +13,10 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from decorrgen.explore.diagnosis import STEP
 from decorrgen.explore.measure import snapshot_times
 from decorrgen.explore.sweep import Point
-from decorrgen.report.slices import STEP, Slices, is_stable, label
+from decorrgen.report.slices import Slices, is_stable, label
 
 RHO = "steady ρ = ‖I − W Rxx Wᵀ‖²"  # noqa: RUF001
 BLUE, ORANGE, RED, GREY = "#0b62a4", "#d9730d", "#c1272d", "#666666"

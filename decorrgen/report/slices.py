@@ -5,14 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from decorrgen.explore.cost import cost_of
+from decorrgen.explore.diagnosis import STEP
+from decorrgen.explore.space import FORMAT_KEYS
 from decorrgen.explore.sweep import Point
-
-STEP = "step.size"
-# Word lengths, in order of how directly each meets the step.
-_WORD_KEYS = (
-    *("formats.weight", "formats.multiplier_bits", "formats.update_bits", "formats.output"),
-    *("formats.input", "formats.update_guard_bits", "dc.extra_bits"),
-)
 
 
 def label(value: Any) -> str:
@@ -43,7 +38,7 @@ class Slices:
         varied = [key for key, values in axes.items() if len(values) > 1] or list(axes)
         # Where no word length is varied, whatever is varied takes its place.
         self.word_keys = (
-            [key for key in _WORD_KEYS if key in varied]
+            [key for key in FORMAT_KEYS if key in varied]
             or [key for key in varied if key != STEP]
             or varied
         )

@@ -11,6 +11,7 @@ from decorrgen.fixedpoint import Format, Values
 from decorrgen.signals.signal import Chunks, Signal, chunk_length
 from decorrgen.spec.files import KeySource, read_keys, validate
 from decorrgen.spec.tables import AnyCase, Real, Table
+from decorrgen.spec.timing import ceil_div
 
 DEFAULT_LEVEL_DBFS = -20.0
 DEFAULT_SPREAD = 10.0
@@ -100,7 +101,7 @@ def _unit_variance(
         return values.uniform(-(3**0.5), 3**0.5, shape)
     signals = values.standard_normal(shape)
     if kind == "bursty":
-        loud = levels.random((-(-shape[0] // BURST_SAMPLES), shape[1])) < BURST_SHARE
+        loud = levels.random((ceil_div(shape[0], BURST_SAMPLES), shape[1])) < BURST_SHARE
         rms = BURST_POWER**0.5
         signals *= np.where(loud, BURST_RATIO / rms, 1 / rms).repeat(BURST_SAMPLES, 0)[: shape[0]]
     return signals

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Codes, Format
 from decorrgen.spec import Datapath
+from decorrgen.spec.timing import ceil_div
 
 
 class Kind(IntEnum):
@@ -39,7 +40,7 @@ _FAULTS: dict[Kind | None, str] = {
 
 def payload_bytes(path: Datapath) -> int:
     """Whole 32-bit words, as Verilog's %u writes them, with room for a weight."""
-    return max(-(-path.channels * path.output.bytes // 4) * 4, 8)
+    return max(ceil_div(path.channels * path.output.bytes, 4) * 4, 8)
 
 
 def record_type(path: Datapath) -> np.dtype[np.void]:
