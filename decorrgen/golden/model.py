@@ -16,7 +16,7 @@ from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Codes, Format, Samples, Values, to_codes, to_fxp, to_values
 from decorrgen.golden import local, local_float
 from decorrgen.spec import Spec
-from decorrgen.spec.timing import ceil_div
+from decorrgen.spec.layout import ceil_div
 
 SIMD_RUNS = 16
 # With fewer runs than this, padding a SIMD group costs more than running each alone.
@@ -73,7 +73,7 @@ class _Model:
 
     def _share_out(self, work: Callable[[tuple[int, int]], None], parts: int, samples: int) -> None:
         threads = min(self._threads, parts)
-        if threads == 1 or samples * self._run_count * self._path.cells < MIN_THREADED_WORK:
+        if threads == 1 or samples * self._run_count * self._path.weight_count < MIN_THREADED_WORK:
             work((0, parts))
         else:
             edges = (parts * thread // threads for thread in range(threads + 1))

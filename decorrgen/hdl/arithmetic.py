@@ -5,17 +5,25 @@ from amaranth import C, Cat, Mux, Value, signed
 from decorrgen.fixedpoint import Rounding
 
 
+def rounding_offset(shift: int, mode: Rounding) -> int:
+    """What `truncated` needs added beforehand. A sum can start from it at no cost."""
+    return 1 << (shift - 1) if shift > 0 and mode is not Rounding.FLOOR else 0
+
+
+def truncated(offset_value: Value, shift: int, mode: Rounding) -> Value:
+    """The second half of `rounded`."""
+    quotient = offset_value.shift_right(shift)
+    if shift > 0 and mode is Rounding.HALF_EVEN:
+        # A tie has gone up and left no remainder. It was one too far if the result is odd.
+        last_bit = quotient[0] & offset_value[:shift].any()
+        return Cat(last_bit, quotient[1:], quotient[-1].replicate(len(quotient) == 1)).as_signed()
+    return quotient
+
+
 def rounded(value: Value, shift: int, mode: Rounding) -> Value:
     """Signed `value` / 2^shift, in as many bits as that needs."""
-    if shift <= 0:
-        return value.shift_left(-shift)
-    value = Cat(value, value[-1].replicate(max(shift + 1 - len(value), 0))).as_signed()
-    quotient, half = value.shift_right(shift), value[shift - 1]
-    if mode is Rounding.FLOOR:
-        return quotient
-    if mode is Rounding.HALF_EVEN:
-        half &= Cat(value[: shift - 1], quotient[0]).any()
-    return quotient + half
+    offset = rounding_offset(shift, mode)
+    return truncated(value + offset if offset else value, shift, mode)
 
 
 def overflows(value: Value, bits: int) -> Value:
@@ -31,3 +39,12 @@ def saturated(value: Value, bits: int) -> Value:
         return value | C(0, signed(bits))
     limit = Cat((~value[-1]).replicate(bits - 1), value[-1])
     return Mux(overflows(value, bits), limit, value[:bits]).as_signed()
+
+
+def wrapped(value: Value, bits: int) -> Value:
+    """Signed `value` in no more than `bits` bits, where what is lost is known not to matter."""
+    return value[:bits].as_signed()
+
+
+def with_sign(value: Value) -> Value:
+    return value if value.shape().signed else Cat(value, 0).as_signed()

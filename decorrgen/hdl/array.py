@@ -1,62 +1,147 @@
-"""The triangle of cells."""
+"""The cells, and the wires between them."""
 
-from amaranth import Module, signed
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from amaranth import C, Cat, Module, Mux, Value
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.block import Block, delay_line, drive
-from decorrgen.hdl.cell import Cell, Command, DiagonalCell, Flag
+from decorrgen.hdl.arithmetic import rounding_offset
+from decorrgen.hdl.block import Block, delay_line, delayed, drive, split
+from decorrgen.hdl.cell import Cell, DiagonalCell, weight_ring
+from decorrgen.hdl.history import queue
+from decorrgen.hdl.link import PHASES, control, fields, link
 from decorrgen.spec import Datapath
+from decorrgen.spec.timing import Phase
+
+# The others begin at a constant.
+FRESH_FIELDS = ("z", "leak", "x", "flags")
+PASS_STROBES = ("diagonal", "fresh", "replay", "keep")
 
 
-def cell_name(i: int, j: int) -> str:
-    return f"cell_{i}_{j}"
+def _cell_name(row: int, line: int) -> str:
+    return f"cell_{row}_{line}"
+
+
+def weight_names(path: Datapath) -> Iterator[str]:
+    """The upper triangle by rows, as paths in the array's Verilog."""
+    ring = weight_ring(path)
+    for row, line, turn in path.layout.places():
+        yield f"{_cell_name(row, line)}.{ring.name_of(turn)}"
 
 
 class TriangularArray(Block):
-    """Line i runs down column i to the diagonal, then along row i, one cell a clock.
+    """Channel r runs along row r to the diagonal, then down column r, one cell a clock.
 
-    Line i starts i clocks after line 0, so cell (i, j) works i + j clocks after cell (0, 0).
+    Channel r enters r clocks after channel 0, so w_rc is at work r + c clocks after w_00. With
+    several passes, the strobes that order them are due a clock before z.
     """
 
     kind = "array"
 
     def __init__(self, path: Datapath) -> None:
-        n = path.channels
+        layout, shapes = path.layout, fields(path)
+        lines = len(layout.lines)
         ports = {
-            "x": In(signed(path.x.bits)).array(n),
-            "z": In(signed(path.z.bits)).array(n),
-            "leak": In(1).array(n),
-            "command": In(len(Command)),
-            "gain_square": In(path.step.gain_square_bits),
-            "sum": Out(signed(path.line_sum.bits)).array(n),
-            "flags": Out(len(Flag)).array(n),
+            "control": In(control(path)),
+            **({"gain_square": In(path.step.gain_square_bits)} if path.step.normaliser else {}),
+            **dict.fromkeys(PASS_STROBES if layout.multipass else (), In(1)),
+            **{name: In(shapes[name]).array(lines) for name in FRESH_FIELDS},
+            "result": Out(link(path)).array(lines),
         }
         super().__init__(path, ports)
         self.cells = {
-            (i, j): DiagonalCell(path) if i == j else Cell(path)
-            for i in range(n)
-            for j in range(i, n)
+            (row, index): DiagonalCell(path) if row in line else Cell(path)
+            for index, line in enumerate(layout.lines)
+            for row in range(line.start, layout.rows)
         }
 
+    def weights(self) -> Iterator[Value]:
+        """The upper triangle by rows, once the array has been elaborated."""
+        for row, line, turn in self.path.layout.places():
+            yield self.cells[row, line].ring.value_of(turn)
+
     def build(self, m: Module) -> None:
-        n, cells = self.path.channels, self.cells
-        gain_squares = [self.gain_square] * (2 * n)
-        if self.path.step.normaliser:
-            gain_squares = delay_line(m, "gain_squares", self.gain_square, 2 * (n - 1))
-
-        for (i, j), cell in cells.items():
-            m.submodules[cell_name(i, j)] = cell
-            before = cells.get((i, j - 1), cells.get((i - 1, j)))
-            drive(m, cell, command_in=self.command if before is None else before.command_out)
-            if i == j:
-                drive(m, cell, gain_square=gain_squares[2 * i])
-
-        for i in range(n):
-            line = cells[0, i].col_in
-            drive(m, line, x=self.x[i], flags=0, sum=0, z=self.z[i], leak=self.leak[i])
-            for position in range(n):
-                cell = cells[min(position, i), max(position, i)]
+        layout = self.path.layout
+        for (row, line), cell in self.cells.items():
+            m.submodules[_cell_name(row, line)] = cell
+        fresh = [self._fresh(m, index) for index in range(len(layout.lines))]
+        for (row, line), cell in self.cells.items():
+            if line == 0:
+                drive(m, cell.row_in, **fresh[row // layout.width])
+            else:
                 # Sharing the signals, instead of connecting copies, halves a large netlist.
-                setattr(cell, "col_in" if position <= i else "row_in", line)
-                line = cell.col_out if position < i else cell.row_out
-            m.d.comb += [self.sum[i].eq(line.sum), self.flags[i].eq(line.flags)]
+                cell.row_in = self.cells[row, line - 1].row_out
+            if above := self.cells.get((row - 1, line)):
+                cell.control_in, cell.col_in = above.control_out, above.col_out
+                if isinstance(cell, DiagonalCell):
+                    drive(m, cell, diagonal_in=above.diagonal_out)
+            else:
+                self._begin_line(m, row, line)
+        for line, result in enumerate(self.result):
+            drive(m, result, **_members(self.cells[layout.rows - 1, line].col_out))
+        if self.path.step.normaliser:
+            self._spread_gain_square(m)
+
+    def _fresh(self, m: Module, line: int) -> dict[str, Any]:
+        """The rows of one line's channels as they begin. Every cell of those rows sees them."""
+        path, layout = self.path, self.path.layout
+        row: dict[str, Any] = dict.fromkeys(fields(path), 0)
+        row["sum"] = rounding_offset(path.output_shift, path.rounding)
+        row |= {name: getattr(self, name)[line] for name in FRESH_FIELDS}
+        if len(layout.passes[0]) < layout.rows:
+            # A cell that the short pass leaves idle gets a silent row, and so changes nothing.
+            wanted = delay_line(m, "wanted", self.fresh, 1 + Phase.X)
+            row |= {name: Mux(wanted[1 + PHASES[name]], row[name], 0) for name in ("z", "x")}
+        return row
+
+    def _begin_line(self, m: Module, row: int, line: int) -> None:
+        layout, cell = self.path.layout, self.cells[row, line]
+        strobes = _members(self.control)
+        if line:
+            strobes = {
+                name: delayed(m, f"{name}_{line}", value, layout.width - 1, reset=name == "turn")
+                for name, value in _members(self.cells[row, line - 1].control_out).items()
+            }
+        drive(m, cell.control_in, **strobes)
+        if layout.multipass:
+            drive(m, cell, diagonal_in=delayed(m, "diagonal_delay", self.diagonal, 1))
+            drive(m, cell.col_in, **self._replayed(m))
+        elif not layout.is_full:
+            drive(m, cell, diagonal_in=strobes["start"])
+            drive(m, cell.col_in, **dict.fromkeys(fields(self.path), C(0)))
+
+    def _replayed(self, m: Module) -> dict[str, Value]:
+        """The columns that left the last cell in one pass, as the next pass needs them."""
+        path, rows = self.path, self.path.layout.rows
+        leaving = _members(self.cells[rows - 1, 0].col_out)
+        replay = delay_line(m, "replays", self.replay, Phase.SUM, reset=True)
+        keep = delay_line(m, "keeps", self.keep, 1 + Phase.SUM + rows, reset=True)
+        replayed: dict[str, Value] = {}
+        for phase, group in groupby(leaving, PHASES.__getitem__):
+            names = list(group)
+            values = [leaving[name] for name in names]
+            word = queue(
+                *(m, path, f"replay_{names[0]}", Cat(values)),
+                write=keep[1 + phase + rows],
+                read=replay[phase],
+                depth=path.channels - rows,
+            )
+            replayed |= zip(names, split(word, values), strict=True)
+        return replayed
+
+    def _spread_gain_square(self, m: Module) -> None:
+        width = self.path.layout.width
+        lags = {
+            cell: row + line * width
+            for (row, line), cell in self.cells.items()
+            if isinstance(cell, DiagonalCell)
+        }
+        gain_squares = delay_line(m, "gain_squares", self.gain_square, max(lags.values()))
+        for cell, lag in lags.items():
+            drive(m, cell, gain_square=gain_squares[lag])
+
+
+def _members(interface: Any) -> dict[str, Value]:
+    return {name: getattr(interface, name) for name in interface.signature.members}

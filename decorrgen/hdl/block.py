@@ -1,6 +1,6 @@
 """A piece of the core that becomes one Verilog module, and the few ways of holding a value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal, Value
@@ -38,6 +38,20 @@ class Block(wiring.Component):
         m = Module()
         self.build(m)
         return m
+
+
+class LineBlock(Block):
+    """A block that serves one line's channels in turn. A short last line gets its own kind."""
+
+    name: str
+
+    def __init__(self, path: Datapath, line: range, members: Mapping[str, Any]) -> None:
+        self.width = len(line)
+        super().__init__(path, members)
+        self.kind = self.kind_of(self.name)
+
+    def kind_of(self, name: str) -> str:
+        return name if self.width == self.path.layout.width else f"last_{name}"
 
 
 class ModuleLibrary:
@@ -92,13 +106,23 @@ def delayed(m: Module, name: str, value: Value, clocks: int, *, reset: bool = Fa
     return delay_line(m, name, value, clocks, reset=reset)[-1]
 
 
+def split(word: Value, like: Iterable[Value]) -> list[Value]:
+    """Undo `Cat(like)`."""
+    parts = []
+    for each in like:
+        part, word = word[: len(each)], word[len(each) :]
+        parts.append(part.as_signed() if each.shape().signed else part)
+    return parts
+
+
 def counter(m: Module, name: str, advance: Value, modulus: int, first: int = 0) -> Signal:
     """Counts the clocks in which `advance` is high, modulo `modulus`."""
     count = Signal(range(max(modulus, 2)), name=name, init=first % modulus)
     with m.If(advance):
         m.d.sync += count.eq(count + 1)
-        with m.If(count == modulus - 1):
-            m.d.sync += count.eq(0)
+        if modulus != 1 << len(count):
+            with m.If(count == modulus - 1):
+                m.d.sync += count.eq(0)
     return count
 
 
@@ -106,6 +130,6 @@ def in_reset() -> Value:
     return ResetSignal(allow_reset_less=True)
 
 
-def drive(m: Module, block: wiring.Component, **inputs: Any) -> None:
+def drive(m: Module, block: Any, **inputs: Any) -> None:
     """Connect values to a block's inputs by name."""
     m.d.comb += [getattr(block, name).eq(value) for name, value in inputs.items()]

@@ -1,127 +1,205 @@
-"""The two kinds of cell. Each owns one weight, and talks only to its neighbours."""
+"""The two kinds of cell. Each owns its weights, and talks only to its neighbours."""
 
-from enum import IntEnum
 from typing import Any
 
 from amaranth import C, Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.arithmetic import overflows, rounded, saturated
-from decorrgen.hdl.block import Block, stage, wire
+from decorrgen.hdl.arithmetic import overflows, rounding_offset, saturated, truncated, wrapped
+from decorrgen.hdl.block import Block, delay_line, delayed, stage, wire
+from decorrgen.hdl.link import PHASES, Command, Flag, control, link
+from decorrgen.hdl.product import multiply
+from decorrgen.hdl.ring import Ring
 from decorrgen.spec import Datapath
+from decorrgen.spec.timing import Phase
+
+# By phase: a signal, or the answer if it never changes.
+Strobe = list[Value] | list[bool]
 
 
-class Flag(IntEnum):
-    """Bits of a link's `flags`: what a sample has seen of the weights on its line."""
-
-    CLIPPED = 0
-    NEGATIVE = 1
-    GROWN = 2
-    LEAKING = 3
+def _either(choice: Value | bool, chosen: Any, other: Any) -> Any:
+    if isinstance(choice, bool):
+        return chosen if choice else other
+    return Mux(choice, chosen, other)
 
 
-class Command(IntEnum):
-    """Bits of `command`, which reaches a cell in the clock in which its weight is written."""
-
-    ADAPT = 0
-    RELOAD = 1
-    LEAK = 2
+def _always(answer: bool) -> Strobe:
+    return [answer] * (Phase.SUM + 1)
 
 
-def link(path: Datapath) -> Signature:
-    """What moves along a line. `sum` runs a clock behind `x`, and `leak` with the command."""
-    return Signature(
-        {
-            "x": Out(signed(path.x.bits)),
-            "flags": Out(len(Flag)),
-            "sum": Out(signed(path.line_sum.bits)),
-            "z": Out(signed(path.z.bits)),
-            "leak": Out(1),
-        }
-    )
+def weight_ring(path: Datapath) -> Ring:
+    """A cell's weights. They need no reset: the first sample loads W(0)."""
+    weight = Signal(signed(path.weight.bits), name="weight", reset_less=True)
+    return Ring(path, "weights", [weight], path.layout.turns)
 
 
 class _Cell(Block):
-    def __init__(self, path: Datapath, members: dict[str, Any], initial_weight: int) -> None:
-        commands = {"command_in": In(len(Command)), "command_out": Out(len(Command))}
-        super().__init__(path, members | commands)
-        self.weight = Signal(signed(path.weight.bits), name="weight", init=initial_weight)
+    """A folded cell holds its row still while the columns of its line pass, one a turn."""
 
-    def _adapt(self, m: Module, z_i: Value, z_j: Value, identity: Value, leak: Value) -> Signal:
-        """weight += identity - z_i z_j. Returns whether the last update clipped."""
-        path, weight, command = self.path, self.weight, self.command_in
-        z_product = stage(m, "z_product", z_i * z_j)
-        error = wire(m, "error", identity - z_product.shift_left(path.error.frac - 2 * path.z.frac))
-        change = stage(m, "change", rounded(error, path.update_shift, path.rounding))
+    def __init__(self, path: Datapath, members: dict[str, Any]) -> None:
+        ports = {
+            "control_in": In(control(path)),
+            "control_out": Out(control(path)),
+            "row_in": In(link(path)),
+            "col_out": Out(link(path)),
+        }
+        super().__init__(path, ports | members)
+        self.ring = weight_ring(path)
+        (self.weight,) = self.ring.registers
+
+    def _serve(self, m: Module, diagonal: Strobe, gain_square: Value) -> dict[str, Signal]:
+        """Update a weight and use it. Returns the row as it leaves."""
+        path, full = self.path, self.path.layout.is_full
+        for name in self.control_in.signature.members:
+            passed = stage(m, name, getattr(self.control_in, name), reset=name == "turn" and not full)
+            m.d.comb += getattr(self.control_out, name).eq(passed)
+        start = _always(True) if full else delay_line(m, "starts", self.control_in.start, Phase.SUM)
+        self._crossing = crossing = _Crossing(m, self, start, diagonal)
+
+        clipped = self._adapt(m, diagonal, gain_square)
+        self._multiply(m, diagonal)
+        row_flags, col_flags = crossing.arriving("flags")
+        flags = delayed(m, "clipped_delay", clipped, Phase.SUM - Phase.WEIGHT) << Flag.CLIPPED
+        if diagonal[0] is not False:
+            flags |= _either(diagonal[Phase.SUM], self._watch(m), 0)
+        crossing.leave("flags", row_flags, col_flags | flags)
+        return crossing.row
+
+    def _adapt(self, m: Module, diagonal: Strobe, gain_square: Value) -> Signal:
+        """weight += identity - z_r z_c. Returns whether that clipped."""
+        path, command, shift = self.path, self.control_in.command, self.path.update_shift
+        plan = path.update_product(square=diagonal[0] is True)
+        z_product = multiply(m, "z_product", *self._crossing.carry("z"), plan)
+        identity = _either(diagonal[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
+        target = identity + rounding_offset(shift, path.rounding)
+        error = wire(m, "error", target - z_product.shift_left(path.error.frac - 2 * path.z.frac))
+        adapt = command[Command.ADAPT]
+        exact = truncated(wrapped(error, max(path.error.bits, shift + 2)), shift, path.rounding)
+        change = stage(m, "change", Mux(adapt, exact, C(0, exact.shape())))
+
+        turn, (old,) = self.ring.build(m, self.control_in.turn)
+        updated = old + change
+        row_leak, col_leak = self._crossing.carry("leak")
         if path.spec.guard.leak:
-            leakage = Mux(leak & command[Command.LEAK], weight.shift_right(path.leak_shift), 0)
-            change -= wire(m, "leakage", leakage)
-        updated = wire(m, "updated", weight + change)
+            wanted = delayed(m, "leak_delay", row_leak | col_leak, Phase.COMMAND)
+            leaks = stage(m, "leaks", wanted & adapt & command[Command.LEAK])
+            leakage = old.shift_right(path.leak_shift)
+            updated -= wire(m, "leakage", Mux(leaks, leakage, C(0, leakage.shape())))
+        updated = wire(m, "updated", wrapped(updated, max(len(old), len(change)) + 1))
 
-        clipped = Signal()
-        with m.If(command[Command.RELOAD]):
-            m.d.sync += [weight.eq(weight.init), clipped.eq(0)]
-        with m.Elif(command[Command.ADAPT]):
+        clipped = Signal(reset_less=True)
+        with m.If(self.control_out.command[Command.RELOAD] & turn):
+            initial = _either(diagonal[Phase.COMMAND + 1], path.initial_weight, 0)
+            m.d.sync += [self.weight.eq(initial), clipped.eq(0)]
+        with m.Elif(turn):
             m.d.sync += [
-                weight.eq(saturated(updated, len(weight))),
-                clipped.eq(overflows(updated, len(weight))),
+                self.weight.eq(saturated(updated, len(old))),
+                clipped.eq(overflows(updated, len(old))),
             ]
-        m.d.sync += self.command_out.eq(command)
         return clipped
 
-    def _pass_on(
-        self, m: Module, name: str, source: Any, sink: Any, x: Value, flags: Value
-    ) -> None:
-        """Move a line along by one cell, adding weight * x to its sum."""
-        product = stage(m, f"{name}_product", self.weight.shift_right(self.path.tap_shift) * x)
-        moved = {
-            "x": source.x,
-            "flags": source.flags | flags,
-            "sum": (source.sum + product)[: len(source.sum)],
-            "z": source.z,
-            "leak": source.leak,
+    def _multiply(self, m: Module, diagonal: Strobe) -> None:
+        path, crossing = self.path, self._crossing
+        tap = self.weight.shift_right(path.tap_shift)
+        row_x, col_x = crossing.carry("x")
+        if not path.shares_products:
+            plan = path.product(path.tap.bits, path.x.bits)
+            to_row = to_col = multiply(m, "row_product", tap, self.col_out.x, plan)
+            if diagonal[0] is not True:
+                to_col = multiply(m, "col_product", tap, crossing.row["x"], plan)
+            crossing.add("sum", to_row, to_col)
+        elif diagonal[0] is True:
+            # The end of the line takes off taps * x, and so does this cell's product for it.
+            crossing.add("taps", -tap, -tap)
+            crossing.carry("sum")
+        else:
+            plan = path.product(path.tap.bits, path.x.bits + 1)
+            product = multiply(m, "product", tap, stage(m, "x_pair", row_x + col_x), plan)
+            crossing.add("taps", tap, tap)
+            crossing.add("sum", product, product)
+
+    def _watch(self, m: Module) -> Value:
+        """What the guards ask of a diagonal weight, as flags."""
+        path, weight = self.path, self.weight
+        seen = {
+            Flag.LEAKING: weight >= path.leak_weight if path.spec.guard.leak else C(0),
+            Flag.NEGATIVE: weight[-1],
+            Flag.GROWN: weight >= path.overload_weight,
         }
-        for field, value in moved.items():
-            m.d.comb += getattr(sink, field).eq(stage(m, f"{name}_{field}", value))
+        late = delayed(m, "watched", Cat(seen.values()), Phase.SUM - Phase.WEIGHT)
+        return late.shift_left(min(seen))
+
+
+class _Crossing:
+    """The registers through which a cell's row and column pass."""
+
+    def __init__(self, m: Module, cell: _Cell, start: Strobe, diagonal: Strobe) -> None:
+        self._m, self._cell, self._start, self._diagonal = m, cell, start, diagonal
+        self.row = {
+            name: Signal(member.shape, name=f"row_{name}", reset_less=True)
+            for name, member in cell.col_out.signature.members.items()
+        }
+
+    def _inputs(self, name: str) -> tuple[Value, Value]:
+        cell = self._cell
+        row = _either(self._start[PHASES[name]], getattr(cell.row_in, name), self.row[name])
+        return row, getattr(cell.col_in, name) if self._diagonal[0] is not True else row
+
+    def _turning(self, name: str, row: Value, col: Value) -> Value:
+        """On the diagonal, a row becomes a column."""
+        return _either(self._diagonal[PHASES[name]], row, col)
+
+    def arriving(self, name: str) -> tuple[Value, Value]:
+        row, col = self._inputs(name)
+        return row, self._turning(name, row, col)
+
+    def leave(self, name: str, row: Value, col: Value) -> None:
+        passed = Signal.like(self.row[name], name=f"col_{name}")
+        self._m.d.sync += [self.row[name].eq(row), passed.eq(col)]
+        self._m.d.comb += getattr(self._cell.col_out, name).eq(passed)
+
+    def carry(self, name: str) -> tuple[Value, Value]:
+        row, col = self.arriving(name)
+        self.leave(name, row, col)
+        return row, col
+
+    def add(self, name: str, to_row: Value, to_col: Value) -> None:
+        row, col = self._inputs(name)
+        row, col = (wrapped(total, len(self.row[name])) for total in (row + to_row, col + to_col))
+        self.leave(name, row, self._turning(name, row, col))
 
 
 class Cell(_Cell):
-    """Where lines i (the row) and j (the column) cross: w_ij serves both y_i and y_j."""
+    """Where row r meets column c, below the diagonal: w_rc serves both y_r and y_c."""
 
     kind = "cell"
 
     def __init__(self, path: Datapath) -> None:
-        line = link(path)
-        ports = {"row_in": In(line), "col_in": In(line), "row_out": Out(line), "col_out": Out(line)}
-        super().__init__(path, ports, initial_weight=0)
+        super().__init__(path, {"col_in": In(link(path)), "row_out": Out(link(path))})
 
     def build(self, m: Module) -> None:
-        row, col = self.row_in, self.col_in
-        clipped = self._adapt(m, row.z, col.z, C(0), row.leak | col.leak)
-        self._pass_on(m, "row", row, self.row_out, col.x, clipped.shift_left(Flag.CLIPPED))
-        self._pass_on(m, "col", col, self.col_out, row.x, C(0))
+        row = self._serve(m, _always(False), C(0))
+        m.d.comb += [getattr(self.row_out, name).eq(value) for name, value in row.items()]
 
 
 class DiagonalCell(_Cell):
-    """Where line i turns from a column into a row. Holds w_ii, which the guards watch."""
+    """Where row r ends at w_rr, which the guards watch, and goes on as column r.
+
+    In a folded array this cell first serves the row's earlier columns on the same line.
+    """
 
     kind = "diagonal"
 
     def __init__(self, path: Datapath) -> None:
-        ports = {
-            "col_in": In(link(path)),
-            "row_out": Out(link(path)),
-            "gain_square": In(path.step.gain_square_bits),
-        }
-        super().__init__(path, ports, path.initial_weight)
+        ports = {"gain_square": In(path.step.gain_square_bits)} if path.step.normaliser else {}
+        if not path.layout.is_full:
+            ports |= {"col_in": In(link(path)), "diagonal_in": In(1), "diagonal_out": Out(1)}
+        super().__init__(path, ports)
 
     def build(self, m: Module) -> None:
-        path, line = self.path, self.col_in
-        identity = self.gain_square.shift_left(path.identity_shift)
-        flags = {
-            Flag.CLIPPED: self._adapt(m, line.z, line.z, identity, line.leak),
-            Flag.NEGATIVE: self.weight[-1],
-            Flag.GROWN: self.weight >= path.overload_weight,
-            Flag.LEAKING: self.weight >= path.leak_weight if path.spec.guard.leak else C(0),
-        }
-        self._pass_on(m, "row", line, self.row_out, line.x, Cat(flags[bit] for bit in Flag))
+        step, diagonal = self.path.step, _always(True)
+        if not self.path.layout.is_full:
+            diagonal = delay_line(m, "diagonals", self.diagonal_in, Phase.SUM)
+            # The next cell works a clock later, and its row is a column longer.
+            m.d.comb += self.diagonal_out.eq(diagonal[2])
+        self._serve(m, diagonal, self.gain_square if step.normaliser else C(step.gain**2))

@@ -1,6 +1,6 @@
 """Back-pressure for a pipeline that never stops."""
 
-from amaranth import Module, Signal
+from amaranth import C, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.block import Block, in_reset, wire
@@ -18,7 +18,7 @@ class Flow(Block):
 
     def __init__(self, path: Datapath) -> None:
         inputs = dict.fromkeys(("in_valid", "finished", "out_ready"), In(1))
-        outputs = dict.fromkeys(("in_ready", "accept", "fetch", "out_valid"), Out(1))
+        outputs = dict.fromkeys(("rested", "in_ready", "accept", "fetch", "out_valid"), Out(1))
         super().__init__(path, inputs | outputs)
 
     def build(self, m: Module) -> None:
@@ -26,12 +26,11 @@ class Flow(Block):
         admitted = Signal(range(timing.capacity + 1))
         waiting = Signal(range(timing.capacity + 1))
         presenting = Signal()
-        pause = Signal(range(max(timing.cycles_per_sample, 2)))
 
         deliver = wire(m, "deliver", presenting & self.out_ready)
         has_room = wire(m, "has_room", (admitted != timing.capacity) | self.out_ready)
         m.d.comb += [
-            self.in_ready.eq(has_room & ~pause.any() & ~in_reset()),
+            self.in_ready.eq(has_room & self.rested & ~in_reset()),
             self.accept.eq(self.in_valid & self.in_ready),
             self.fetch.eq(waiting.any() & (~presenting | self.out_ready)),
             self.out_valid.eq(presenting & ~in_reset()),
@@ -41,8 +40,16 @@ class Flow(Block):
             waiting.eq(waiting + self.finished - self.fetch),
             presenting.eq(self.fetch | (presenting & ~self.out_ready)),
         ]
-        if timing.cycles_per_sample > 1:
-            with m.If(self.accept):
-                m.d.sync += pause.eq(timing.cycles_per_sample - 1)
-            with m.Elif(pause.any()):
-                m.d.sync += pause.eq(pause - 1)
+        m.d.comb += self.rested.eq(self._rested(m))
+
+    def _rested(self, m: Module) -> Value:
+        """Whether the clocks that the last sample takes are over."""
+        cycles = self.path.timing.cycles_per_sample
+        if cycles == 1:
+            return C(1)
+        pause, resting = Signal(range(cycles), reset_less=True), Signal()
+        m.d.sync += [
+            pause.eq(Mux(resting, pause - 1, cycles - 2)),
+            resting.eq(self.accept | (resting & pause.any())),
+        ]
+        return ~resting

@@ -4,18 +4,18 @@ from amaranth import C, Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.block import Block, stage, wire
-from decorrgen.hdl.cell import Command
 from decorrgen.hdl.history import history
 from decorrgen.hdl.line import Event
+from decorrgen.hdl.link import Command
 from decorrgen.spec import Datapath
 
 
 class Guard(Block):
-    """Commands the cells to adapt, to leak, or to reload W(0) after an alarm.
+    """Commands the cells to adapt, to leak, or to load W(0): after a reset, or an alarm.
 
-    `store` comes with a sample's `events`. `recall` asks for an update's `command`, which follows
-    two clocks later; `gain_square` is due in between. Updates that would use a y from before a
-    reset or a reload are skipped. `reloaded` is high while the first cell holds a fresh reload.
+    `store` comes with a sample's `events`. `recall` asks for a sample's `command`, which follows
+    two clocks later and holds, as does `restarted`; `gain_square` is due in between. Updates that
+    would use a y from before a load are skipped.
     """
 
     kind = "guard"
@@ -27,7 +27,7 @@ class Guard(Block):
             "recall": In(1),
             "gain_square": In(path.step.gain_square_bits),
             "command": Out(len(Command)),
-            "reloaded": Out(1),
+            "restarted": Out(1),
         }
         super().__init__(path, ports)
 
@@ -36,22 +36,29 @@ class Guard(Block):
         deciding = stage(m, "deciding", self.recall, reset=True)
         oldest = max(path.update_delay, path.restart_delay, 1)
         age = Signal(range(oldest + 1))
-        reload = C(0)
+        loaded = Signal()
+        restart = C(0)
         if path.spec.guard.restart:
-            reader = history(m, "alarms", self._alarm(m), self.store, path.restart_delay + 1)
-            past_alarm = reader("restart", self.recall, path.restart_delay)
-            reload = wire(m, "reload", _at_least(age, path.restart_delay) & past_alarm)
-        with m.If(deciding):
-            m.d.sync += age.eq(Mux(reload, 0, age + (age != oldest)))
-
+            past_alarm = history(
+                *(m, path, "alarms", self._alarm(m)),
+                write=self.store,
+                read=self.recall,
+                depth=path.restart_delay + 1,
+            )
+            restart = wire(m, "restart", loaded & _at_least(age, path.restart_delay) & past_alarm)
+        reload = wire(m, "reload", restart | ~loaded)
         command = {
-            Command.ADAPT: deciding & _at_least(age, path.update_delay) & ~reload,
-            Command.RELOAD: deciding & reload,
-            Command.LEAK: self._leak_strobe(m, deciding),
+            Command.ADAPT: _at_least(age, path.update_delay) & ~reload,
+            Command.RELOAD: reload,
+            Command.LEAK: self._leak_strobe(m, deciding & loaded),
         }
-        m.d.sync += self.command.eq(Cat(command[bit] for bit in Command))
-        with m.If(stage(m, "commanding", deciding, reset=True)):
-            m.d.sync += self.reloaded.eq(self.command[Command.RELOAD])
+        with m.If(deciding):
+            m.d.sync += [
+                loaded.eq(1),
+                age.eq(Mux(reload, 0, age + (age != oldest))),
+                self.command.eq(Cat(command[bit] for bit in Command)),
+                self.restarted.eq(restart),
+            ]
 
     def _alarm(self, m: Module) -> Value:
         negative, overloaded = self.events[Event.NEGATIVE], self.events[Event.OVERLOADED]

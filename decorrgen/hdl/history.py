@@ -1,39 +1,36 @@
-"""A memory of recent samples."""
-
-from collections.abc import Callable
+"""Words that are read in the order in which they were written."""
 
 from amaranth import Module, Value
-from amaranth.lib.memory import Memory
 
-from decorrgen.hdl.block import counter
+from decorrgen.hdl.block import counter, drive
+from decorrgen.hdl.ram import Ram
+from decorrgen.spec import Datapath
 
-Reader = Callable[[str, Value, int], Value]
 
+def history(
+    m: Module, path: Datapath, kind: str, word: Value, *, write: Value, read: Value, depth: int
+) -> Value:
+    """Each read returns the word from `depth` writes before the one that will follow it.
 
-def history(m: Module, name: str, word: Value, write: Value, depth: int) -> Reader:
-    """Keep the last `depth` words written. Returns a function that adds a reader.
-
-    A reader's k-th read returns, one clock later, word k - `lag`, and holds it until the next
-    read. Counting samples instead of clocks is what makes the core indifferent to stalls. Words
-    from before the first write are undefined, and the caller ignores them.
+    Counting words instead of clocks is what makes the core indifferent to stalls. The first
+    `depth` reads are undefined, and the caller ignores them.
     """
-    depth = max(depth, 2)
-    m.submodules[name] = memory = Memory(shape=len(word), depth=depth, init=[])
-    port = memory.write_port()
-    port.addr.name = port.data.name = port.en.name = ""
-    m.d.comb += [
-        port.addr.eq(counter(m, f"{name}_write_address", write, depth)),
-        port.data.eq(word),
-        port.en.eq(write),
-    ]
+    ram = Ram(path, kind, len(word), max(depth, 2))
+    return in_order(m, ram, word, write, read, lag=depth)
 
-    def reader(purpose: str, read: Value, lag: int) -> Value:
-        port = memory.read_port()
-        port.addr.name, port.data.name, port.en.name = "", f"{name}_{purpose}", ""
-        m.d.comb += [
-            port.addr.eq(counter(m, f"{name}_{purpose}_address", read, depth, first=-lag)),
-            port.en.eq(read),
-        ]
-        return port.data
 
-    return reader
+def queue(
+    m: Module, path: Datapath, kind: str, word: Value, *, write: Value, read: Value, depth: int
+) -> Value:
+    """Each read returns the oldest unread word. The caller keeps within `depth` of those."""
+    return in_order(m, Ram(path, kind, len(word), max(depth, 2)), word, write, read)
+
+
+def in_order(m: Module, ram: Ram, word: Value, write: Value, read: Value, lag: int = 0) -> Value:
+    """The k-th read returns word k - `lag` a clock later, and holds it until the next."""
+    m.submodules[ram.kind] = ram
+    depth = ram.memory.depth
+    drive(m, ram, write=write, write_data=word, read=read)
+    drive(m, ram, write_address=counter(m, f"{ram.kind}_written", write, depth))
+    drive(m, ram, read_address=counter(m, f"{ram.kind}_read", read, depth, first=-lag))
+    return ram.read_data

@@ -2,78 +2,90 @@
 
 from enum import IntEnum
 
-from amaranth import Cat, Module, signed
+from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.arithmetic import overflows, rounded, saturated
-from decorrgen.hdl.block import Block, delayed, stage, wire
-from decorrgen.hdl.cell import Flag
+from decorrgen.hdl.arithmetic import overflows, rounded, saturated, truncated, wrapped
+from decorrgen.hdl.block import LineBlock, delayed, stage, wire
 from decorrgen.hdl.history import history
+from decorrgen.hdl.link import Flag, link
+from decorrgen.hdl.product import multiply, multiply_by_constant
 from decorrgen.spec import Datapath
-from decorrgen.spec.timing import CELL_PRODUCT, CELL_UPDATE
+from decorrgen.spec.timing import PRODUCT
 
 
 class Event(IntEnum):
-    """Bits of `events`: what happened to a sample on this line or an earlier one."""
+    """Bits of `events`: what happened to a sample on any channel so far. The pins come first."""
 
     SATURATED = 0
-    LEAKING = 1
-    NEGATIVE = 2
-    OVERLOADED = 3
+    RESTARTED = 1
+    LEAKING = 2
+    NEGATIVE = 3
+    OVERLOADED = 4
 
 
-class LineEnd(Block):
-    """Rounds a line's sum to y and remembers it, for the output and for the update.
+class LineEnd(LineBlock):
+    """Rounds each of a line's sums to y, and remembers it for the update.
 
-    `store` comes with `y`. `recall` asks for the y of the update delay ago, which becomes
-    z = gain * y; `gain` is due a clock after it. `fetch` moves the next result to `result`.
+    `store` comes with each `y`, and `first` with the line's first. `recall` asks for the y that a
+    sample's update needs, which becomes z = gain * y; `gain` is due a clock after it.
     """
 
-    kind = "line"
+    name = "line"
 
-    def __init__(self, path: Datapath) -> None:
+    def __init__(self, path: Datapath, line: range) -> None:
         ports = {
-            "sum": In(signed(path.line_sum.bits)),
-            "flags": In(len(Flag)),
+            "column": In(link(path)),
             "store": In(1),
+            **({"first": In(1)} if len(line) > 1 else {}),
             "recall": In(1),
-            "gain": In(path.step.gain_bits),
-            "fetch": In(1),
+            **({"gain": In(path.step.gain_bits)} if path.step.normaliser else {}),
             "events_in": In(len(Event)),
             "events_out": Out(len(Event)),
             "y": Out(signed(path.output.bits)),
             "z": Out(signed(path.z.bits)),
             "leak": Out(1),
-            "result": Out(signed(path.output.bits)),
         }
-        super().__init__(path, ports)
+        super().__init__(path, line, ports)
 
     def build(self, m: Module) -> None:
-        path, bits = self.path, self.path.output.bits
-        unlimited = wire(m, "unlimited", rounded(self.sum, path.output_shift, path.rounding))
+        path, column, bits = self.path, self.column, self.path.output.bits
+        total = column.sum
+        if path.shares_products:
+            plan = path.product(path.tap_sum_bits, path.x.bits)
+            total -= multiply(m, "surplus", column.taps, stage(m, "x", column.x), plan)
+        total = stage(m, "total", wrapped(total, len(column.sum)))
+        unlimited = wire(m, "unlimited", truncated(total, path.output_shift, path.rounding))
         y = stage(m, "y_limited", saturated(unlimited, bits))
         clipped = stage(m, "clipped", overflows(unlimited, bits))
-        flags = delayed(m, "flags_delay", self.flags, CELL_PRODUCT + 1)
+        flags = delayed(m, "flags_delay", column.flags, 2)
         events = {
             Event.SATURATED: clipped | flags[Flag.CLIPPED],
+            Event.RESTARTED: flags[Flag.RESTARTED],
             Event.LEAKING: flags[Flag.LEAKING],
             Event.NEGATIVE: flags[Flag.NEGATIVE],
             Event.OVERLOADED: clipped & flags[Flag.GROWN],
         }
-        gathered = stage(m, "events", self.events_in | Cat(events[bit] for bit in Event))
+        gathered = Signal(len(Event), reset_less=True)
+        earlier = Mux(self.first, self.events_in, gathered) if self.width > 1 else self.events_in
+        m.d.sync += gathered.eq(earlier | Cat(events[bit] for bit in Event))
+        m.d.comb += [self.y.eq(y), self.events_out.eq(gathered)]
+        self._feed_back(m, Cat(y, flags[Flag.LEAKING]))
 
-        depth = max(path.timing.capacity, path.update_delay + 1)
-        reader = history(m, "history", Cat(y, flags[Flag.LEAKING]), self.store, depth)
-        past = reader("update", self.recall, path.update_delay)
-        scaled = past[:bits].as_signed()
-        if path.stages.scales_update:
-            scaled = stage(m, "scaled", scaled * self.gain)
+    def _feed_back(self, m: Module, word: Cat) -> None:
+        path, step = self.path, self.path.step
+        past = history(
+            *(m, path, self.kind_of("history"), word),
+            write=self.store,
+            read=self.recall,
+            depth=self.width * (path.update_delay + 1),
+        )
+        scaled = past[:-1].as_signed()
+        if step.normaliser:
+            plan = path.product(path.output.bits, step.gain_bits + 1)
+            scaled = multiply(m, "scaled", scaled, self.gain, plan)
+        elif path.stages.scales_update:
+            scaled = multiply_by_constant(m, "scaled", scaled, step.gain)
         z = wire(m, "z_unlimited", rounded(scaled, path.z_shift, path.rounding))
-        leak_delay = path.stages.scale - 1 + CELL_UPDATE
-        m.d.comb += [
-            self.y.eq(y),
-            self.events_out.eq(gathered),
-            self.z.eq(stage(m, "z_limited", saturated(z, path.z.bits))),
-            self.leak.eq(delayed(m, "leak_delay", past[bits], leak_delay)),
-            self.result.eq(reader("output", self.fetch, 0)),
-        ]
+        leak = delayed(m, "leak_delay", past[-1], PRODUCT * path.stages.scales_update + 1)
+        m.d.comb += [self.z.eq(stage(m, "z_limited", saturated(z, path.z.bits))), self.leak.eq(leak)]

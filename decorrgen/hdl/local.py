@@ -1,20 +1,26 @@
 """The local rule as a streaming core."""
 
-from amaranth import C, Cat, Module, Value, signed
+from amaranth import C, Module, Value, signed
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.array import TriangularArray
-from decorrgen.hdl.block import Block, delay_line, delayed, drive, stage
+from decorrgen.hdl.array import PASS_STROBES, TriangularArray
+from decorrgen.hdl.block import Block, delay_line, delayed, drive
 from decorrgen.hdl.dc import DcGear, DcRemover
 from decorrgen.hdl.flow import Flow
 from decorrgen.hdl.guard import Guard
-from decorrgen.hdl.history import history
+from decorrgen.hdl.history import queue
+from decorrgen.hdl.inlet import Inlet
 from decorrgen.hdl.line import Event, LineEnd
-from decorrgen.hdl.step import StepNormaliser
-from decorrgen.spec import Spec, Status
+from decorrgen.hdl.link import Flag
+from decorrgen.hdl.outlet import Outlet
+from decorrgen.hdl.passes import Passes
+from decorrgen.hdl.step import PowerMeter, StepNormaliser
+from decorrgen.hdl.timeline import Timeline
+from decorrgen.spec import Spec
 from decorrgen.spec.status import STATUS_PINS
-from decorrgen.spec.timing import RESTART_LEAD
+from decorrgen.spec.step import Normaliser
+from decorrgen.spec.timing import PRODUCT, STATE_LEAD, Phase
 
 
 class Decorrelator(Block):
@@ -35,77 +41,148 @@ class Decorrelator(Block):
         self.array = TriangularArray(path)
 
     def build(self, m: Module) -> None:
-        path, timing, n = self.path, self.path.timing, self.path.channels
-        m.submodules.flow = flow = Flow(path)
-        m.submodules.array = array = self.array
-        m.submodules.guard = guard = Guard(path)
-        lines = [LineEnd(path) for _ in range(n)]
+        _Wiring(m, self).connect()
 
-        # valid[t] is high t clocks after a sample was accepted.
-        span = max(timing.status, timing.history_read + n, timing.new_weight)
-        valid = delay_line(m, "valid", flow.accept, span, reset=True)
-        drive(m, flow, in_valid=self.i.valid, finished=valid[timing.status], out_ready=self.o.ready)
-        m.d.comb += [self.i.ready.eq(flow.in_ready), self.o.valid.eq(flow.out_valid)]
 
-        x, x_clipped = self._front_end(m, valid[1])
-        x = [delayed(m, f"x_skew_{i}", x[i], timing.x - timing.front_end + i) for i in range(n)]
-        gains, gain_square = self._step(m, valid, x, [line.y for line in lines])
+class _Wiring:
+    """Puts a core's blocks into its module, and tells each when its turn has come."""
 
-        events = C(0, len(Event))
-        for i, line in enumerate(lines):
-            m.submodules[f"line_{i}"] = line
-            drive(m, line, sum=array.sum[i], flags=array.flags[i], store=valid[timing.y + i])
-            drive(m, line, recall=valid[timing.history_read + i], gain=gains[i])
-            drive(m, line, fetch=flow.fetch, events_in=events)
-            events = line.events_out
+    def __init__(self, m: Module, core: Decorrelator) -> None:
+        self.m, self.core, self.path = m, core, core.path
+        self.layout, self.stages = core.path.layout, core.path.stages
+        m.submodules.flow = self.flow = Flow(self.path)
+        m.submodules.array = self.array = core.array
+        m.submodules.guard = self.guard = Guard(self.path)
+        self.ends = [LineEnd(self.path, line) for line in self.layout.lines]
+        self.time = Timeline(m, self.flow.accept, self.path.timing.cycles_per_sample)
+        self._fresh_rows = self._order_passes() if self.layout.multipass else None
+
+    def connect(self) -> None:
+        m, core, flow, array, stages = self.m, self.core, self.flow, self.array, self.stages
+        drive(m, flow, in_valid=core.i.valid, out_ready=core.o.ready)
+        drive(m, flow, finished=self.time.at(stages.status))
+        m.d.comb += [core.i.ready.eq(flow.in_ready), core.o.valid.eq(flow.out_valid)]
+
+        self._feed()
+        drive(m, array.control, turn=self.time.during(stages.z + Phase.TURN, self.layout.turns))
+        drive(m, array.control, command=self.guard.command)
+        if not (self.layout.is_full or self.layout.multipass):
+            drive(m, array.control, start=self.time.at(stages.z))
+        events = self._end_lines()
+        drive(m, self.guard, store=self.time.at(stages.status), events=events)
+        drive(m, self.guard, recall=self.time.at(stages.decision))
+        if normaliser := self.path.step.normaliser:
+            self._normalise(normaliser)
+        else:
+            drive(m, self.guard, gain_square=self.path.step.gain**2)
+        self._report(events)
+
+    def _order_passes(self) -> list[Value]:
+        """Returns the strobe of the rows that enter, by clocks after `recall`."""
+        m, stages = self.m, self.stages
+        m.submodules.passes = passes = Passes(self.path)
+        drive(m, passes, accept=self.flow.accept)
+        lag = stages.z - stages.recall
+        drive(m, self.array.control, start=delayed(m, "starts", passes.start, lag))
+        for name in PASS_STROBES:
+            strobe = delayed(m, f"{name}_delay", getattr(passes, name), lag - 1, reset=True)
+            drive(m, self.array, **{name: strobe})
+        return delay_line(m, "fresh_rows", passes.fresh, stages.x - stages.recall, reset=True)
+
+    def _entering(self, time: int, line: range) -> Value:
+        """High for each of a line's channels on its way in, if channel 0 is there at `time`."""
+        if self._fresh_rows:
+            return self._fresh_rows[time - self.stages.recall]
+        return self._leaving(time, line)
+
+    def _leaving(self, time: int, line: range) -> Value:
+        return self.time.during(time + line.start, len(line))
+
+    def _feed(self) -> None:
+        """The input registers, the wait for z to get ahead, and DC removal."""
+        m, path, array, stages = self.m, self.path, self.array, self.stages
+        due = stages.x - path.spec.remove_dc
+        if path.spec.remove_dc:
+            m.submodules.dc_gear = gear = DcGear(path)
+            drive(m, gear, coming=self.time.at(due - 1))
+            gears = delay_line(m, "gears", gear.gear, self.layout.lines[-1].start)
+        restarted = delayed(m, "restarts", self.guard.restarted, Phase.SUM - Phase.COMMAND)
+
+        for index, line in enumerate(self.layout.lines):
+            m.submodules[f"inlet_{index}"] = inlet = Inlet(path, line)
             m.d.comb += [
-                array.x[i].eq(x[i]),
-                array.z[i].eq(line.z),
-                array.leak[i].eq(line.leak),
-                self.o.payload[i].eq(line.result),
+                port.eq(self.core.i.payload[i]) for port, i in zip(inlet.samples, line, strict=True)
             ]
+            taken, shift = 1, C(1)
+            if self.layout.multipass:
+                # The rows wait in the inlet for as long as the next sample lets them.
+                last_row = self.layout.crossing - 1
+                taken = min(due, path.timing.cycles_per_sample - last_row)
+                shift = self._entering(taken, line)
+            drive(m, inlet, load=self.flow.rested, shift=shift)
+            x = delayed(m, f"skew_{index}", inlet.sample, due - taken + line.start)
+            flags = (restarted if index == 0 else C(0)) << Flag.RESTARTED
+            if path.spec.remove_dc:
+                m.submodules[f"dc_{index}"] = dc = DcRemover(path, line)
+                drive(m, dc, coming=self._entering(due - STATE_LEAD, line), sample=x)
+                drive(m, dc, gear=gears[line.start])
+                clipped = delayed(m, f"clipped_{index}", dc.clipped, Phase.SUM - Phase.X)
+                x, flags = dc.x, flags | clipped << Flag.CLIPPED
+            m.d.comb += [array.x[index].eq(x), array.flags[index].eq(flags)]
 
-        drive(m, guard, store=valid[timing.status], events=events)
-        drive(m, guard, recall=valid[timing.new_weight - RESTART_LEAD], gain_square=gain_square)
-        drive(m, array, command=guard.command, gain_square=gain_square)
+    def _end_lines(self) -> Value:
+        """y to the output, and back into the array. Returns the events of a whole sample."""
+        m, array, stages = self.m, self.array, self.stages
+        events = C(0, len(Event))
+        for index, (line, end) in enumerate(zip(self.layout.lines, self.ends, strict=True)):
+            m.submodules[f"line_{index}"] = end
+            end.column = array.result[index]
+            store = self._leaving(stages.y, line)
+            drive(m, end, store=store, recall=self._entering(stages.recall, line), events_in=events)
+            if len(line) > 1:
+                drive(m, end, first=self.time.at(stages.y + line.start))
+            m.d.comb += [array.z[index].eq(end.z), array.leak[index].eq(end.leak)]
+            events = end.events_out
 
-        x_clipped = delayed(m, "x_clipped", x_clipped, timing.status - timing.front_end)
-        status = {
-            Status.SATURATED: events[Event.SATURATED] | x_clipped,
-            Status.RESTARTED: delayed(m, "reloaded", guard.reloaded, timing.status - timing.x),
-            Status.LEAKING: events[Event.LEAKING],
-        }
-        word = Cat(status[flag] for flag in Status)
-        reader = history(m, "status", word, valid[timing.status], timing.capacity)
-        for pin, flag in zip(STATUS_PINS, reader("output", flow.fetch, 0), strict=True):
-            m.d.comb += getattr(self, pin).eq(flag & flow.out_valid)
+            m.submodules[f"outlet_{index}"] = outlet = Outlet(self.path, line)
+            drive(m, outlet, y=end.y, store=store, fetch=self.flow.fetch)
+            drive(m, outlet, complete=self.time.at(stages.y + line.stop))
+            m.d.comb += [
+                self.core.o.payload[i].eq(port) for i, port in zip(line, outlet.result, strict=True)
+            ]
+        return events
 
-    def _front_end(self, m: Module, valid: Value) -> tuple[list[Value], Value]:
-        """The input register and DC removal. Returns x, and whether any channel clipped."""
-        samples = [stage(m, f"sample_{i}", sample) for i, sample in enumerate(self.i.payload)]
-        if not self.path.spec.remove_dc:
-            return samples, C(0)
-        m.submodules.dc_gear = gear = DcGear(self.path)
-        drive(m, gear, valid=valid)
-        removers = [DcRemover(self.path) for _ in samples]
-        for i, (remover, sample) in enumerate(zip(removers, samples, strict=True)):
-            m.submodules[f"dc_{i}"] = remover
-            drive(m, remover, valid=valid, gear=gear.gear, sample=sample)
-        return [remover.x for remover in removers], Cat(each.clipped for each in removers).any()
+    def _normalise(self, normaliser: Normaliser) -> None:
+        m, path, stages, lines = self.m, self.path, self.stages, self.layout.lines
+        meters = []
+        for name, power, fmt, time, vector in (
+            ("x", normaliser.x, path.x, stages.x_out, [column.x for column in self.array.result]),
+            ("y", normaliser.y, path.output, stages.y, [end.y for end in self.ends]),
+        ):
+            meter = PowerMeter(path, f"{name}power", normaliser, power, fmt)
+            m.submodules[f"power_{name}"] = meter
+            m.d.comb += [port.eq(value) for port, value in zip(meter.element, vector, strict=True)]
+            for port, line in zip(meter.first, lines, strict=False):
+                m.d.comb += port.eq(self.time.at(time + PRODUCT + line.start))
+            drive(m, meter, summed=self.time.at(time + PRODUCT + path.channels))
+            meters.append(meter)
 
-    def _step(
-        self, m: Module, valid: list[Value], x: list[Value], y: list[Value]
-    ) -> tuple[list[Value], Value]:
-        """The gain when each line needs it, and its square when the first cell does."""
-        path, timing, step = self.path, self.path.timing, self.path.step
-        if step.normaliser is None:
-            return [C(step.gain)] * path.channels, C(step.gain**2)
-        m.submodules.step = unit = StepNormaliser(path, step.normaliser)
-        drive(m, unit, x_valid=valid[timing.x], y_valid=valid[timing.y])
-        drive(m, unit, recall=valid[timing.history_read])
-        m.d.comb += [port.eq(value) for port, value in zip([*unit.x, *unit.y], x + y, strict=True)]
-        square = (unit.gain * unit.gain)[: step.gain_square_bits]
-        return (
-            delay_line(m, "gains", unit.gain, path.channels - 1),
-            delayed(m, "gain_squares", square, path.stages.scale),
+        m.submodules.step = step = StepNormaliser(path, normaliser)
+        slower = meters[stages.roots.index(max(stages.roots))]
+        drive(m, step, rms_x=meters[0].rms, rms_y=meters[1].rms, measured=slower.done)
+        drive(m, step, recall=self.time.at(stages.recall))
+        gains = delay_line(m, "gains", step.gain, lines[-1].start)
+        for line, end in zip(lines, self.ends, strict=True):
+            drive(m, end, gain=gains[line.start])
+        drive(m, self.guard, gain_square=step.gain_square)
+        drive(m, self.array, gain_square=delayed(m, "gain_square", step.gain_square, 1))
+
+    def _report(self, events: Value) -> None:
+        status = queue(
+            *(self.m, self.path, "statuses", events[: len(STATUS_PINS)]),
+            write=self.time.at(self.stages.status),
+            read=self.flow.fetch,
+            depth=self.path.timing.capacity,
         )
+        for pin, flag in zip(STATUS_PINS, status, strict=True):
+            self.m.d.comb += getattr(self.core, pin).eq(flag & self.flow.out_valid)

@@ -1,20 +1,22 @@
 """The normalised step, (34) to (36) of Douglas and Cichocki."""
 
-from amaranth import C, Module, Signal, signed
+from amaranth import C, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.fixedpoint import Format, Rounding
-from decorrgen.hdl.arithmetic import rounded
-from decorrgen.hdl.block import Block, counter, delayed, drive, stage, wire
+from decorrgen.fixedpoint import Format
+from decorrgen.hdl.block import Block, counter, delayed, stage, wire
+from decorrgen.hdl.product import multiply, times
 from decorrgen.hdl.root import square_root
 from decorrgen.spec import Datapath
 from decorrgen.spec.step import Normaliser, PowerPath
+from decorrgen.spec.timing import PRODUCT
 
 
 class PowerMeter(Block):
     """The smoothed power of a vector, and its square root once an interval.
 
-    Element i arrives i clocks after element 0, and `valid` comes with element 0.
+    Channel i arrives i clocks after channel 0, on its line. `first` comes with the square of a
+    line's first channel, and `summed` a clock after the square of the last line's last.
     """
 
     def __init__(
@@ -22,9 +24,11 @@ class PowerMeter(Block):
     ) -> None:
         self.kind = kind
         self._normaliser, self._power, self._format = normaliser, power, fmt
+        lines = len(path.layout.lines)
         ports = {
-            "valid": In(1),
-            "element": In(signed(fmt.bits)).array(path.channels),
+            "element": In(signed(fmt.bits)).array(lines),
+            "first": In(1).array(0 if path.layout.is_full else lines),
+            "summed": In(1),
             "rms": Out(power.root_bits),
             "done": Out(1),
         }
@@ -32,21 +36,24 @@ class PowerMeter(Block):
 
     def build(self, m: Module) -> None:
         power, shift = self._power, self._normaliser.smoothing_shift
+        plan = self.path.square(power.operand.bits)
         total = C(0)
-        for i, element in enumerate(self.element):
-            coarse = rounded(element, self._format.frac - power.operand.frac, Rounding.FLOOR)
-            square = stage(m, f"square_{i}", (coarse * coarse)[:-1])
-            total = stage(m, f"total_{i}", (total + square)[: power.bits])
-        total_valid = delayed(m, "squaring", self.valid, 1 + self.path.channels, reset=True)
+        for line, element in enumerate(self.element):
+            coarse = element.shift_right(self._format.frac - power.operand.frac)
+            square = multiply(m, f"square_{line}", coarse, coarse, plan)[:-1]
+            earlier, total = total, Signal(power.bits, name=f"total_{line}", reset_less=True)
+            if self.first:
+                earlier = Mux(self.first[line], earlier, total)
+            m.d.sync += total.eq(earlier + square)
 
         smoothed = Signal(power.bits + shift, init=power.initial << shift)
         beta = smoothed[shift:]
         excess = wire(m, "excess", total - beta)
-        with m.If(total_valid):
-            m.d.sync += smoothed.eq(smoothed + excess * self._normaliser.smoothing_mantissa)
+        with m.If(self.summed):
+            m.d.sync += smoothed.eq(smoothed + times(excess, self._normaliser.smoothing_mantissa))
 
         interval = self.path.spec.step.interval
-        due = total_valid & (counter(m, "position", total_valid, interval) == interval - 1)
+        due = self.summed & (counter(m, "position", self.summed, interval) == interval - 1)
         start = stage(m, "start", due, reset=True)
         root, done = square_root(m, start, beta, None, power.root_bits)
         m.d.comb += [self.rms.eq(root), self.done.eq(done)]
@@ -55,7 +62,8 @@ class PowerMeter(Block):
 class StepNormaliser(Block):
     """The gain sqrt(eta / eta_max), for eta = eta0 / (delta + rms_x (1 + rms_y)).
 
-    A result waits until the update it belongs to is `recall`ed, however the input stalls.
+    A result waits until the update it belongs to is `recall`ed, however the input stalls. `gain`
+    follows a clock later, and `gain_square` when the guard needs it.
     """
 
     kind = "step"
@@ -63,38 +71,29 @@ class StepNormaliser(Block):
     def __init__(self, path: Datapath, normaliser: Normaliser) -> None:
         self._normaliser = normaliser
         ports = {
-            "x_valid": In(1),
-            "x": In(signed(path.x.bits)).array(path.channels),
-            "y_valid": In(1),
-            "y": In(signed(path.output.bits)).array(path.channels),
+            "rms_x": In(normaliser.x.root_bits),
+            "rms_y": In(normaliser.y.root_bits),
+            "measured": In(1),
             "recall": In(1),
-            "gain": Out(path.step.gain_bits, init=path.step.gain),
+            "gain": Out(path.step.gain_bits),
+            "gain_square": Out(path.step.gain_square_bits),
         }
         super().__init__(path, ports)
 
     def build(self, m: Module) -> None:
         path, normaliser = self.path, self._normaliser
-        m.submodules.power_x = meter_x = PowerMeter(
-            path, "xpower", normaliser, normaliser.x, path.x
-        )
-        m.submodules.power_y = meter_y = PowerMeter(
-            path, "ypower", normaliser, normaliser.y, path.output
-        )
-        for meter, valid, vector in (
-            (meter_x, self.x_valid, self.x),
-            (meter_y, self.y_valid, self.y),
-        ):
-            drive(m, meter, valid=valid)
-            m.d.comb += [port.eq(value) for port, value in zip(meter.element, vector, strict=True)]
-
-        x_ready, y_ready = path.stages.roots
-        both_done = meter_x.done if x_ready > y_ready else meter_y.done
-        level = stage(m, "level", meter_x.rms * (meter_y.rms + (1 << normaliser.y.operand.frac)))
-        divisor = stage(m, "divisor", normaliser.delta + level[normaliser.divisor_shift :])
-        start = delayed(m, "dividing", both_done, 2, reset=True)
+        y_factor = (self.rms_y + (1 << normaliser.y.operand.frac))[: normaliser.y_factor_bits]
+        plan = path.product(len(self.rms_x) + 1, len(y_factor) + 1)
+        level = multiply(m, "level", self.rms_x, y_factor, plan)[normaliser.divisor_shift : -2]
+        divisor = stage(m, "divisor", normaliser.delta + level)
+        start = delayed(m, "dividing", self.measured, PRODUCT + 1, reset=True)
         gain, _ = square_root(m, start, C(normaliser.numerator), divisor, path.step.gain_bits)
+        square = multiply(m, "square", gain, gain, path.square(len(gain) + 1))
 
-        interval = path.spec.step.interval
-        position = counter(m, "position", self.recall, interval, first=2)
-        with m.If(self.recall & (position == 0)):
+        position = counter(m, "position", self.recall, path.spec.step.interval, first=1)
+        refresh = wire(m, "refresh", self.recall & (position == 0))
+        with m.If(refresh):
             m.d.sync += self.gain.eq(gain)
+        lag = path.stages.decision - path.stages.recall
+        with m.If(delayed(m, "refreshing", refresh, lag, reset=True)):
+            m.d.sync += self.gain_square.eq(square)

@@ -14,6 +14,7 @@ from decorrgen.errors import CheckError
 from decorrgen.hdl import netlist
 from decorrgen.hdl.axi import AxiStreamTop
 from decorrgen.hdl.block import Block, ModuleLibrary
+from decorrgen.hdl.ram import WORDS
 from decorrgen.spec import Spec
 
 # Without initial values, a register that lacks a reset shows in simulation as it would in silicon.
@@ -25,6 +26,8 @@ opt -purge -mux_undef
 setundef -zero
 """
 _ESCAPED_NAME = re.compile(r"\\(\S+) ")
+# The core never uses a read that meets a write, so synthesis need add no logic to order them.
+_MEMORY = re.compile(rf"(?m)^( +)(reg .*\b{WORDS} \[)")
 _REPEATED_BIT = re.compile(r"(?<=[{,] )(\w+(?:\[\d+\])?)(?:, \1(?=,| })){2,}")
 
 
@@ -47,6 +50,7 @@ def export_verilog(spec: Spec) -> dict[str, str]:
         netlist.make_widths_explicit(module)
     verilog = _yosys(json.dumps(design), "read_json design\nwrite_verilog -noattr result")
     verilog = _REPEATED_BIT.sub(_replication, _ESCAPED_NAME.sub(_plain_name, verilog))
+    verilog = _MEMORY.sub(r"\1(* no_rw_check *) \2", verilog)
     modules = {
         match[1]: match[0] for match in re.finditer(r"(?ms)^module (\w+).*?^endmodule\n", verilog)
     }

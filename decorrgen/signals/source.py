@@ -11,7 +11,7 @@ from decorrgen.fixedpoint import Format, Values
 from decorrgen.signals.signal import Chunks, Signal, chunk_length
 from decorrgen.spec.files import KeySource, read_keys, validate
 from decorrgen.spec.tables import AnyCase, Real, Table
-from decorrgen.spec.timing import ceil_div
+from decorrgen.spec.layout import ceil_div
 
 DEFAULT_LEVEL_DBFS = -20.0
 DEFAULT_SPREAD = 10.0

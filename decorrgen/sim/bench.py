@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import jinja2
 
 from decorrgen.errors import CheckError
-from decorrgen.hdl.array import cell_name
+from decorrgen.hdl.array import weight_names
 from decorrgen.progress import progress_bar
 from decorrgen.sim.plan import Plan, patience
 from decorrgen.sim.records import Kind, payload_bytes, record_type
@@ -86,7 +86,7 @@ def write_sources(folder: Path, design: Design, path: Datapath, *templates: str)
         "payload_bits": 8 * payload_bytes(path),
         "kinds": list(Kind),
         "pins": STATUS_PINS,
-        "weights": [f"core.array.{cell_name(i, j)}.weight" for i in range(n) for j in range(i, n)],
+        "weights": [f"core.array.{name}" for name in weight_names(path)],
         "cycles": timing.cycles_per_sample,
         "latency": timing.latency,
         "settled": timing.settled,

@@ -90,6 +90,6 @@ class _Player:
                 if received > len(words) or idle > patience(path):
                     return
                 if received == len(words) and idle > path.timing.settled:
-                    for cell in top.core.array.cells.values():
-                        self._record(Kind.WEIGHT, context.get(cell.weight) % 2**64, 0)
+                    for weight in top.core.array.weights():
+                        self._record(Kind.WEIGHT, context.get(weight) % 2**64, 0)
                     return

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from decorrgen.fixedpoint import Codes
+from decorrgen.fixedpoint import Codes, Samples
 from decorrgen.golden import FixedOutput, FloatModel, GoldenModel
 from decorrgen.golden.metrics import Snr
 from decorrgen.progress import progress_bar
@@ -64,6 +64,7 @@ class _SegmentCheck:
     def __init__(self, spec: Spec, test: str, transcript: Transcript, verdict: Verdict) -> None:
         self._test, self._transcript, self._verdict = test, transcript, verdict
         self._golden = GoldenModel(spec)
+        self._used_weights = self._golden.weight_codes
         self._seen = 0
 
     def run(self, segment: Segment, reference: FloatModel | None) -> bool:
@@ -72,7 +73,7 @@ class _SegmentCheck:
             return self.fault(segment.signal.samples)
         with progress_bar("comparing", segment.signal.samples) as bar:
             for chunk in segment.signal.chunks():
-                expected = self._golden.process(chunk)
+                expected = self._expect(chunk)
                 codes, status = self._transcript.samples(len(chunk))
                 self._check_samples(codes, status, expected)
                 if len(codes) < len(chunk):
@@ -86,6 +87,14 @@ class _SegmentCheck:
         if self._seen < segment.signal.samples or following is not Kind.WEIGHT:
             return self.fault(max(segment.signal.samples - self._seen, 1))
         return self._check_weights()
+
+    def _expect(self, chunk: Samples) -> FixedOutput:
+        """The core leaves an update until the next sample, so it ends with the W that it used."""
+        early = self._golden.process(chunk[:-1])
+        self._used_weights = self._golden.weight_codes
+        last = self._golden.process(chunk[-1:])
+        codes = np.concatenate([early.codes, last.codes])
+        return FixedOutput(codes, np.concatenate([early.status, last.status]), last.format)
 
     def fault(self, count: int) -> bool:
         self._verdict.add(count, Mismatch(self._test, self._transcript.fault(), self._seen))
@@ -120,7 +129,7 @@ class _SegmentCheck:
 
     def _check_weights(self) -> bool:
         rows, columns = np.triu_indices(self._golden.spec.channels)
-        expected = self._golden.weight_codes[rows, columns]
+        expected = self._used_weights[rows, columns]
         found = self._transcript.weights()
         if len(found) < len(expected):
             return self.fault(1)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Codes, Format
 from decorrgen.spec import Datapath
-from decorrgen.spec.timing import ceil_div
+from decorrgen.spec.layout import ceil_div
 
 
 class Kind(IntEnum):
@@ -112,5 +112,5 @@ class Transcript:
 
     def weights(self) -> NDArray[np.int64]:
         """The upper triangle by rows: fewer if something else comes first."""
-        payload = self._take(Kind.WEIGHT, self._path.cells)["payload"]
+        payload = self._take(Kind.WEIGHT, self._path.weight_count)["payload"]
         return np.ascontiguousarray(payload[:, :8]).view("<i8")[:, 0]

@@ -35,7 +35,7 @@ class Simulator:
 
     def default_samples(self, path: Datapath) -> int:
         """A few seconds' worth, but always enough to see the weights adapt."""
-        work = (path.cells + _CELLS_OF_OVERHEAD) * path.timing.cycles_per_sample
+        work = (path.layout.cells + _CELLS_OF_OVERHEAD) * path.timing.cycles_per_sample
         enough = 200 + 2 * (path.update_delay + path.spec.step.interval)
         return max(min(int(_BUDGETS[self.name] / work), MOST_DEFAULT_SAMPLES), enough)
 

@@ -5,6 +5,7 @@ derivation in words.
 """
 
 import math
+from collections import Counter
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,8 +13,10 @@ from typing import TYPE_CHECKING
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format
 from decorrgen.fixedpoint.convert import MAX_CODE_BITS
+from decorrgen.spec.layout import Layout, ceil_div, full_layout, layout_within
+from decorrgen.spec.product import Product
 from decorrgen.spec.step import StepPath, derive_step, floor_log2
-from decorrgen.spec.timing import Loops, Stages, Timing, ceil_div
+from decorrgen.spec.timing import Stages, Timing
 
 if TYPE_CHECKING:
     from decorrgen.spec.local import LocalSpec
@@ -35,7 +38,7 @@ class Datapath:
     def __init__(self, spec: "LocalSpec") -> None:
         self.spec = spec
         self.channels = spec.channels
-        self.cells = spec.channels * (spec.channels + 1) // 2
+        self.weight_count = spec.channels * (spec.channels + 1) // 2
         self.rounding = spec.formats.rounding
         self.update_delay = spec.array.update_delay
         self.restart_delay = spec.guard.restart_delay
@@ -120,25 +123,91 @@ class Datapath:
         return min(max(shift, 1), self.weight.bits - 1)
 
     @cached_property
-    def stages(self) -> Stages:
+    def layout(self) -> Layout:
+        cells = self.spec.array.cells
+        if isinstance(cells, str):
+            return full_layout(self.channels)
+        return layout_within(self.channels, cells)
+
+    @property
+    def shares_products(self) -> bool:
+        return self.spec.array.shared_products and self.channels > 1
+
+    @property
+    def tap_sum_bits(self) -> int:
+        """Of the taps that a line's shared products count too often."""
+        return self.tap.bits + (self.channels - 1).bit_length()
+
+    def product(self, a_bits: int, b_bits: int) -> Product:
+        return Product(a_bits, b_bits, self.spec.array.dsp_size)
+
+    def square(self, bits: int) -> Product:
+        return Product(bits, bits, self.spec.array.dsp_size, square=True)
+
+    def update_product(self, square: bool) -> Product:
+        dsp = None if self.spec.array.lut_update else self.spec.array.dsp_size
+        return Product(self.z.bits, self.z.bits, dsp, square)
+
+    def products(self, shared: bool | None = None) -> Counter[Product]:
+        """Every product of two variables. An unsigned operand counts a zero for its sign."""
+        layout, step = self.layout, self.step
+        lines = len(layout.lines)
+        diagonals = lines if layout.is_full else 0  # cells that hold nothing but a w_ii
+        others = layout.cells - diagonals
+        found: Counter[Product] = Counter()
+        if self.shares_products if shared is None else shared:
+            found[self.product(self.tap.bits, self.x.bits + 1)] += others
+            found[self.product(self.tap_sum_bits, self.x.bits)] += lines
+        else:
+            found[self.product(self.tap.bits, self.x.bits)] += 2 * others + diagonals
+        found[self.update_product(square=False)] += others
+        found[self.update_product(square=True)] += diagonals
+        if normaliser := step.normaliser:
+            found[self.product(self.output.bits, step.gain_bits + 1)] += lines
+            found[self.square(normaliser.x.operand.bits)] += lines
+            found[self.square(normaliser.y.operand.bits)] += lines
+            found[self.product(normaliser.x.root_bits + 1, normaliser.y_factor_bits + 1)] += 1
+            found[self.square(step.gain_bits + 1)] += 1
+        return +found
+
+    @property
+    def dsp_count(self) -> int:
+        return sum(count * product.dsp_count for product, count in self.products().items())
+
+    def stages_of(self, layout: Layout) -> Stages:
         step, root_bits = self.step, None
         if step.normaliser:
             root_bits = (step.normaliser.x.root_bits, step.normaliser.y.root_bits, step.gain_bits)
-        return Stages(self.channels, step.gain_frac > 0, root_bits)
+        return Stages(layout, step.gain_frac > 0, root_bits)
+
+    @cached_property
+    def stages(self) -> Stages:
+        return self.stages_of(self.layout)
 
     @property
-    def loops(self) -> Loops:
-        return self.stages.loops
+    def affordable_cycles(self) -> int | None:
+        """Clocks a sample, if the spec gives both rates."""
+        array = self.spec.array
+        if array.clock is None or array.sample_rate is None:
+            return None
+        return math.floor(Fraction(array.clock) / Fraction(array.sample_rate))
 
     @cached_property
     def timing(self) -> Timing:
         """The fastest schedule at which every loop closes within the samples it is given."""
+        loops = self.stages.loops
         cycles = max(
-            ceil_div(self.loops.update, self.update_delay + 1),
-            ceil_div(self.loops.restart, self.restart_delay + 1) if self.spec.guard.restart else 1,
-            ceil_div(self.loops.step, self.spec.step.interval),
+            self.layout.turns,
+            ceil_div(loops.update, self.update_delay + 1),
+            ceil_div(loops.restart, self.restart_delay + 1) if self.spec.guard.restart else 1,
+            ceil_div(loops.step, self.spec.step.interval),
         )
-        return Timing(self.stages, cycles, front_end=1 + self.spec.remove_dc)
+        return Timing.choose(self.stages, cycles, self.affordable_cycles)
+
+    @property
+    def keeps_up(self) -> bool:
+        affordable = self.affordable_cycles
+        return affordable is None or self.timing.cycles_per_sample <= affordable
 
     def check(self) -> None:
         """Refuse keys that contradict each other, and words too wide to model exactly."""
@@ -162,6 +231,13 @@ class Datapath:
                 raise InputError(
                     f"{node} needs {bits} bits, and the limit is {limit}: change {keys}"
                 )
+        if not self.keeps_up:
+            cure = "array.update_delay" if self.layout.is_full else "array.cells"
+            raise InputError(
+                f"a sample takes {self.timing.cycles_per_sample} clocks, and array.clock gives "
+                f"{self.affordable_cycles} at array.sample_rate: raise array.clock"
+                + f" or {cure}" * (self.timing.cycles_per_sample > 1)
+            )
 
     def _widths(self) -> list[tuple[str, int, int, str]]:
         update_keys = "formats.update_bits, formats.output, formats.weight or step.size"

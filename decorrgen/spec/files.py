@@ -29,7 +29,7 @@ def load_spec(source: SpecSource, overrides: Mapping[str, Any] | None = None) ->
 
 def dump_spec(spec: LocalSpec) -> str:
     """The TOML of a resolved spec: every key, with no default left to a later release."""
-    return tomli_w.dumps(spec.model_dump())
+    return tomli_w.dumps(spec.model_dump(exclude_none=True))
 
 
 def read_keys(source: KeySource, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -5,8 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format
 from decorrgen.spec.datapath import Datapath
+from decorrgen.spec.layout import ceil_div, full_layout, layouts
 from decorrgen.spec.names import check_module_name
 from decorrgen.spec.tables import (
     DERIVED,
@@ -21,9 +23,10 @@ from decorrgen.spec.tables import (
     Step,
     Table,
 )
-from decorrgen.spec.timing import ceil_div
 
 DSP_BITS = 18
+# Up to here a product takes fewer LUTs than an FPGA has for each of its DSP blocks.
+MAX_LUT_UPDATE_BITS = 10
 # Fewer refreshes than the pipeline could manage: the step moves slowly, and the models run faster.
 MIN_AUTO_INTERVAL = 64
 
@@ -52,7 +55,7 @@ class LocalSpec(Table):
     @model_validator(mode="after")
     def _resolve(self) -> Self:
         self._resolve_formats()
-        self._resolve_delays()
+        self._resolve_array()
         self.datapath.check()
         return self
 
@@ -88,12 +91,35 @@ class LocalSpec(Table):
         if self.initial_weight is None:
             self.__dict__["initial_weight"] = min(1.0, weight.full_scale / 2, 16 / x.full_scale)
 
+    def _resolve_array(self) -> None:
+        if self.array.cells == "auto":
+            self._resolve_cells()
+        path = self.datapath
+        # Sharing halves a cell's multipliers, and adds one to each line.
+        saves = path.products(shared=True).total() < path.products(shared=False).total()
+        self._fill("array", shared_products=saves, lut_update=path.z.bits <= MAX_LUT_UPDATE_BITS)
+        self._resolve_delays()
+
+    def _resolve_cells(self) -> None:
+        """The fewest that keep up. If none does, the check on the full array says so."""
+        if self.array.sample_rate is None or self.array.clock is None:
+            raise InputError('array.cells = "auto" needs array.sample_rate and array.clock, in Hz')
+        for layout in layouts(self.channels):
+            cells = "full" if layout.is_full else layout.cells
+            trial = self.model_copy(update={"array": self.array.model_copy(update={"cells": cells})})
+            trial._resolve_delays()
+            if trial.datapath.keeps_up:
+                break
+        self.__dict__["array"] = self.array.model_copy(update={"cells": cells})
+
     def _resolve_delays(self) -> None:
-        loops = self.datapath.loops
-        self._fill("array", update_delay=loops.update - 1)
-        delay = self.array.update_delay
+        path = self.datapath
+        needed = ceil_div(path.stages.loops.update, path.layout.turns) - 1
+        self._fill("array", update_delay=max(needed, 1))
+        # The other loops follow the full array, so that for one delay all arrays give one output.
+        delay, loops = self.array.update_delay, path.stages_of(full_layout(self.channels)).loops
         cycles = ceil_div(loops.update, delay + 1)
-        # The slower loops get as many samples as they need so as not to lower the rate.
+        # They get as many samples as they need so as not to lower the rate.
         interval = 1 << (ceil_div(loops.step, cycles) - 1).bit_length()
         self._fill("step", interval=max(interval, MIN_AUTO_INTERVAL) if delay else 1)
         self._fill("guard", restart_delay=max(delay, ceil_div(loops.restart, cycles) - 1))

@@ -45,6 +45,11 @@ class Normaliser:
     divisor_shift: int
     numerator: int
 
+    @property
+    def y_factor_bits(self) -> int:
+        """Of one + ry, unsigned."""
+        return ((1 << self.y.root_bits) - 1 + (1 << self.y.operand.frac)).bit_length()
+
 
 @dataclass(frozen=True)
 class StepPath:

@@ -19,8 +19,10 @@ from pydantic import (
 
 from decorrgen.fixedpoint import Format, Rounding
 from decorrgen.fixedpoint.convert import MAX_CODE_BITS
+from decorrgen.spec.product import DspSize
 
 DERIVED: Any = None
+_OPTIONAL = {"sample_rate", "clock"}  # these have no default at all
 MAX_CHANNELS = 128
 MAX_DELAY = 4096
 MAX_WEIGHT_BITS = 53  # so that a weight read as float64 or Fxp is exact
@@ -50,12 +52,21 @@ def _format_within(max_bits: int, int_bits: range) -> PlainValidator:
     return PlainValidator(check)
 
 
+def _cell_count(value: object) -> int | str:
+    if isinstance(value, str) and value.strip().lower() in ("full", "auto"):
+        return value.strip().lower()
+    if type(value) is not int or value < 1:
+        raise ValueError('must be "full", "auto" or a whole number from 1')
+    return value
+
+
 Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_expand_power)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _AsText = PlainSerializer(str)
 _PowerOfTwo = AfterValidator(_require_power_of_two)
 _OperandBits = Annotated[int, Field(ge=2, le=MAX_CODE_BITS)]
 _Delay = Annotated[int, Field(ge=0, le=MAX_DELAY)]
+_Hertz = Annotated[Real, Field(ge=1e-3, le=1e11)]
 
 
 class Table(BaseModel):
@@ -69,6 +80,7 @@ class Table(BaseModel):
         if not isinstance(keys, dict):
             return keys
         derived = {name for name, field in cls.model_fields.items() if field.default is DERIVED}
+        derived -= _OPTIONAL
         return {
             name: value
             for name, value in keys.items()
@@ -109,5 +121,10 @@ class Guard(Table):
 
 
 class Array(Table):
-    cells: Annotated[Literal["full"], AnyCase] = "full"
+    cells: Annotated[int | Literal["full", "auto"], PlainValidator(_cell_count)] = "full"
+    sample_rate: _Hertz | None = None
+    clock: _Hertz | None = None
     update_delay: _Delay = DERIVED
+    shared_products: bool = DERIVED
+    lut_update: bool = DERIVED
+    dsp_size: Annotated[DspSize, PlainValidator(DspSize.parse), _AsText] = DspSize(18, 18)

@@ -1,23 +1,35 @@
-"""The clock-by-clock schedule of the full array. docs/architecture.md draws it.
+"""The clock-by-clock schedule of a core.
 
-Times count clocks from the one in which a sample is accepted, and say when a register shows
-that sample's value on line 0. Line i runs i clocks behind.
+Times count clocks from the one in which a sample is accepted, and say when a register shows that
+sample's value for channel 0. Channel i leaves the array i clocks later. A sample first brings W up
+to date, with the update that the sample before it left owing, and then uses it.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-CELL_PRODUCT = 1  # a partial sum runs this far behind its x
-CELL_UPDATE = 2  # from z at a cell's input to the clock in which the weight is written
-RESTART_LEAD = 3  # from reading an alarm to the reloaded weight
+from decorrgen.spec.layout import Layout, ceil_div
+
+PRODUCT = 3  # a register before the multiplier and two after it: a DSP block holds all three
 
 
-def ceil_div(numerator: int, denominator: int) -> int:
-    return -(-numerator // denominator)
+class Phase:
+    """When a cell has each thing at its inputs, in clocks after z."""
+
+    TURN = PRODUCT - 1
+    COMMAND = PRODUCT
+    X = PRODUCT + 1
+    WEIGHT = PRODUCT + 2
+    SUM = WEIGHT + PRODUCT
+
+
+STATE_LEAD = 2  # a word of state is asked for this long before its turn
+# Overlapping samples needs a queue for whole outputs. A smaller gain in rate is not worth that.
+WORTH_OVERLAPPING = 1.25
 
 
 class Loops(NamedTuple):
-    """Clocks from a sample's use of W to the first use of a W that depends on it, by route."""
+    """Clocks from a sample to the first sample whose W can depend on it, by route."""
 
     update: int
     restart: int
@@ -26,51 +38,69 @@ class Loops(NamedTuple):
 
 @dataclass(frozen=True)
 class Stages:
-    """Pipeline lengths that hold at any sample rate, counted from x entering the array."""
+    """Times that hold at any sample rate."""
 
-    channels: int
+    layout: Layout
     scales_update: bool
     root_bits: tuple[int, int, int] | None  # of sqrt(beta_x), sqrt(beta_y) and the gain
 
     @property
+    def recall(self) -> int:
+        """A past y is read for the update. A folded array's strobes take a clock to make."""
+        return 1 if self.layout.is_full else 2
+
+    @property
+    def z(self) -> int:
+        """The read, the gain's product if any, the rounding."""
+        return self.recall + 1 + PRODUCT * self.scales_update + 1
+
+    @property
+    def x(self) -> int:
+        return self.z + Phase.X
+
+    @property
+    def decision(self) -> int:
+        """The guard reads a past alarm, two clocks before the cells need its command."""
+        return self.z + Phase.COMMAND - 2
+
+    @property
+    def x_out(self) -> int:
+        return self.x + self.layout.crossing
+
+    @property
     def y(self) -> int:
-        """The cells of a line, then the output rounding."""
-        return CELL_PRODUCT + self.channels + 1
+        """After the array: the correction for shared products, then the limit."""
+        return self.z + Phase.SUM + self.layout.crossing + 2
 
     @property
     def status(self) -> int:
-        """The flags of all lines are gathered one line a clock."""
-        return self.y + self.channels
+        """The flags are gathered one channel a clock."""
+        return self.y + self.layout.channels
 
     @property
-    def scale(self) -> int:
-        """From reading a past y to z: the read, the gain's product if any, the rounding."""
-        return 2 + self.scales_update
-
-    @property
-    def update_lead(self) -> int:
-        """From reading a past y to the updated weight."""
-        return self.scale + CELL_UPDATE + 1
+    def latency(self) -> int:
+        """To `m_axis_tvalid`: write the output queue, then read it."""
+        return self.status + 2
 
     @property
     def roots(self) -> tuple[int, int]:
-        """sqrt(beta_x) and sqrt(beta_y): square, sum the lines, smooth, load, a clock a bit."""
+        """sqrt(beta_x) and sqrt(beta_y): square, sum the channels, smooth, load, a clock a bit."""
         x_bits, y_bits, _ = self.root_bits or (0, 0, 0)
-        loaded = 1 + self.channels + 1 + 1
-        return loaded + x_bits, self.y + loaded + y_bits
+        loaded = PRODUCT + self.layout.channels + 1 + 1
+        return self.x_out + loaded + x_bits, self.y + loaded + y_bits
 
     @property
     def gain(self) -> int:
         """After both roots: their product, the sum with delta, the load, a clock a bit."""
-        return max(self.roots) + 3 + self.root_bits[2] if self.root_bits else 0
+        return max(self.roots) + PRODUCT + 2 + (self.root_bits or (0,))[-1]
 
     @property
     def loops(self) -> Loops:
-        # A value written to a history memory can be read one clock later.
+        # A word written to a memory can be read one clock later.
         return Loops(
-            update=self.y + 1 + self.update_lead,
-            restart=self.status + 1 + RESTART_LEAD,
-            step=self.gain + self.update_lead if self.root_bits else 1,
+            update=self.y + 1 - self.recall,
+            restart=self.status + 1 - self.decision,
+            step=self.gain - self.recall if self.root_bits else 1,
         )
 
 
@@ -78,41 +108,26 @@ class Stages:
 class Timing:
     stages: Stages
     cycles_per_sample: int
-    front_end: int  # clocks until x is ready for the array
+    overlapped: bool  # whether a sample can enter before the last has left
 
-    @property
-    def x(self) -> int:
-        """x waits, if it must, for the update of the sample before it to get ahead."""
-        return max(self.front_end, 1 + self.stages.update_lead - self.cycles_per_sample)
-
-    @property
-    def y(self) -> int:
-        return self.x + self.stages.y
-
-    @property
-    def status(self) -> int:
-        return self.x + self.stages.status
-
-    @property
-    def new_weight(self) -> int:
-        """A sample's update lands just in time for the earliest next sample."""
-        return self.x + self.cycles_per_sample
-
-    @property
-    def history_read(self) -> int:
-        return self.new_weight - self.stages.update_lead
+    @classmethod
+    def choose(cls, stages: Stages, cycles: int, affordable: int | None) -> "Timing":
+        """`cycles` is the fewest that the loops allow, and `affordable` the most the user has."""
+        slack = max(cycles, WORTH_OVERLAPPING * cycles if affordable is None else affordable)
+        if stages.layout.is_full or stages.latency > slack:
+            return cls(stages, cycles, overlapped=True)
+        return cls(stages, max(cycles, stages.latency), overlapped=False)
 
     @property
     def latency(self) -> int:
-        """From the input transfer to `m_axis_tvalid`: write the output memory, then read it."""
-        return self.status + 2
+        return self.stages.latency
 
     @property
     def capacity(self) -> int:
         """Samples that can be inside at once: what full rate needs, and one spare."""
-        return ceil_div(self.latency, self.cycles_per_sample) + 1
+        return ceil_div(self.latency, self.cycles_per_sample) + 1 if self.overlapped else 1
 
     @property
     def settled(self) -> int:
-        """By now the sample has left every pipeline and the last cell has its update."""
-        return self.new_weight + self.latency
+        """By now the sample has left every pipeline, and every weight is in its memory."""
+        return self.latency + self.cycles_per_sample
