@@ -85,7 +85,7 @@ class _Cell(Block):
             leaks = stage(m, "leaks", wanted & adapt & command[Command.LEAK])
             leakage = old.shift_right(path.leak_shift)
             updated -= wire(m, "leakage", Mux(leaks, leakage, C(0, leakage.shape())))
-        updated = wire(m, "updated", wrapped(updated, max(len(old), len(change)) + 1))
+        updated = wrapped(wire(m, "updated", updated), max(len(old), len(change)) + 1)
 
         clipped = Signal(reset_less=True)
         with m.If(self.control_out.command[Command.RELOAD] & turn):

@@ -11,14 +11,15 @@ class Flow(Block):
     """Handshakes. A sample is accepted only if there is room for its result.
 
     Nothing inside the core ever stalls, so no enable has to reach every cell. When the core is
-    full, a result is waiting, and a ready sink frees its place in the same clock.
+    full, a result is waiting, and a ready sink frees its place in the same clock. `vacant` is
+    high while the input's registers hold nothing that is needed.
     """
 
     kind = "flow"
 
     def __init__(self, path: Datapath) -> None:
         inputs = dict.fromkeys(("in_valid", "finished", "out_ready"), In(1))
-        outputs = dict.fromkeys(("rested", "in_ready", "accept", "fetch", "out_valid"), Out(1))
+        outputs = dict.fromkeys(("vacant", "in_ready", "accept", "fetch", "out_valid"), Out(1))
         super().__init__(path, inputs | outputs)
 
     def build(self, m: Module) -> None:
@@ -29,8 +30,10 @@ class Flow(Block):
 
         deliver = wire(m, "deliver", presenting & self.out_ready)
         has_room = wire(m, "has_room", (admitted != timing.capacity) | self.out_ready)
+        rested = self._rested(m)
         m.d.comb += [
-            self.in_ready.eq(has_room & self.rested & ~in_reset()),
+            self.vacant.eq(rested if timing.overlapped else has_room & rested),
+            self.in_ready.eq(has_room & rested & ~in_reset()),
             self.accept.eq(self.in_valid & self.in_ready),
             self.fetch.eq(waiting.any() & (~presenting | self.out_ready)),
             self.out_valid.eq(presenting & ~in_reset()),
@@ -40,7 +43,6 @@ class Flow(Block):
             waiting.eq(waiting + self.finished - self.fetch),
             presenting.eq(self.fetch | (presenting & ~self.out_ready)),
         ]
-        m.d.comb += self.rested.eq(self._rested(m))
 
     def _rested(self, m: Module) -> Value:
         """Whether the clocks that the last sample takes are over."""

@@ -6,14 +6,13 @@ from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.array import PASS_STROBES, TriangularArray
 from decorrgen.hdl.block import Block, delay_line, delayed, drive
+from decorrgen.hdl.buffer import LineBuffer
 from decorrgen.hdl.dc import DcGear, DcRemover
 from decorrgen.hdl.flow import Flow
 from decorrgen.hdl.guard import Guard
 from decorrgen.hdl.history import queue
-from decorrgen.hdl.inlet import Inlet
 from decorrgen.hdl.line import Event, LineEnd
 from decorrgen.hdl.link import Flag
-from decorrgen.hdl.outlet import Outlet
 from decorrgen.hdl.passes import Passes
 from decorrgen.hdl.step import PowerMeter, StepNormaliser
 from decorrgen.hdl.timeline import Timeline
@@ -109,18 +108,7 @@ class _Wiring:
         restarted = delayed(m, "restarts", self.guard.restarted, Phase.SUM - Phase.COMMAND)
 
         for index, line in enumerate(self.layout.lines):
-            m.submodules[f"inlet_{index}"] = inlet = Inlet(path, line)
-            m.d.comb += [
-                port.eq(self.core.i.payload[i]) for port, i in zip(inlet.samples, line, strict=True)
-            ]
-            taken, shift = 1, C(1)
-            if self.layout.multipass:
-                # The rows wait in the inlet for as long as the next sample lets them.
-                last_row = self.layout.crossing - 1
-                taken = min(due, path.timing.cycles_per_sample - last_row)
-                shift = self._entering(taken, line)
-            drive(m, inlet, load=self.flow.rested, shift=shift)
-            x = delayed(m, f"skew_{index}", inlet.sample, due - taken + line.start)
+            x = self._buffer(index, line, due)
             flags = (restarted if index == 0 else C(0)) << Flag.RESTARTED
             if path.spec.remove_dc:
                 m.submodules[f"dc_{index}"] = dc = DcRemover(path, line)
@@ -130,8 +118,22 @@ class _Wiring:
                 x, flags = dc.x, flags | clipped << Flag.CLIPPED
             m.d.comb += [array.x[index].eq(x), array.flags[index].eq(flags)]
 
+    def _buffer(self, index: int, line: range, due: int) -> Value:
+        """Connects a line to both ports. Returns its input, for channel 0 at time `due`."""
+        m, core, timing, y = self.m, self.core, self.path.timing, self.stages.y
+        m.submodules[f"buffer_{index}"] = buffer = LineBuffer(self.path, line)
+        for channel, sample, result in zip(line, buffer.samples, buffer.results, strict=True):
+            m.d.comb += [sample.eq(core.i.payload[channel]), core.o.payload[channel].eq(result)]
+        # The channels wait in the buffer for as long as the next sample lets them.
+        last = self.layout.crossing - 1 if self.layout.multipass else line[-1]
+        taken = min(due, timing.cycles_per_sample - last)
+        drive(m, buffer, load=self.flow.vacant, take=self._entering(taken, line))
+        drive(m, buffer, y=self.ends[index].y, store=self._leaving(y, line))
+        drive(m, buffer, complete=self.time.at(y + line.stop), fetch=self.flow.fetch)
+        return delayed(m, f"skew_{index}", buffer.sample, due - taken)
+
     def _end_lines(self) -> Value:
-        """y to the output, and back into the array. Returns the events of a whole sample."""
+        """y, and its way back into the array. Returns the events of a whole sample."""
         m, array, stages = self.m, self.array, self.stages
         events = C(0, len(Event))
         for index, (line, end) in enumerate(zip(self.layout.lines, self.ends, strict=True)):
@@ -143,13 +145,6 @@ class _Wiring:
                 drive(m, end, first=self.time.at(stages.y + line.start))
             m.d.comb += [array.z[index].eq(end.z), array.leak[index].eq(end.leak)]
             events = end.events_out
-
-            m.submodules[f"outlet_{index}"] = outlet = Outlet(self.path, line)
-            drive(m, outlet, y=end.y, store=store, fetch=self.flow.fetch)
-            drive(m, outlet, complete=self.time.at(stages.y + line.stop))
-            m.d.comb += [
-                self.core.o.payload[i].eq(port) for i, port in zip(line, outlet.result, strict=True)
-            ]
         return events
 
     def _normalise(self, normaliser: Normaliser) -> None:

@@ -8,11 +8,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from amaranth import C, Module, Mux, Value
+from amaranth import C, Cat, Module, Mux, Value
 
 from decorrgen.hdl.arithmetic import with_sign, wrapped
 from decorrgen.hdl.block import stage
 from decorrgen.spec.product import Product
+
+_ICE40_BITS = 17  # 16, and the zero that stands for an unsigned operand's sign
 
 
 class _Term(NamedTuple):
@@ -34,6 +36,11 @@ def multiply(m: Module, name: str, a: Value, b: Value, product: Product) -> Valu
             hard.append(_Term(stage(m, label, with_sign(operands[0]) * with_sign(operands[1])), shift))
         else:
             soft += _digit_products(*sorted((left, right), key=len), shift)
+    if len(product.tiles) == len(hard) == 1 and max(len(a), len(b)) <= _ICE40_BITS:
+        # Yosys 0.71 drops an iCE40 multiplier that two whole registers follow. Two parts are safe.
+        (whole, _), bits = hard[0], len(a) + len(b)
+        parts = stage(m, f"{name}_low", whole[:1]), stage(m, f"{name}_high", whole[1:bits])
+        return Cat(parts).as_signed()
     return _finish(m, name, hard, soft, len(a) + len(b))
 
 

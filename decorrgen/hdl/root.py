@@ -1,44 +1,69 @@
-"""A square root, one bit a clock."""
+"""Square roots, one bit a clock.
+
+Each is ready, with a pulse, `bits` + 1 clocks after `start`. It is 0 after reset, and holds until
+the next start.
+"""
 
 from amaranth import C, Cat, Module, Mux, Signal, Value
 
 from decorrgen.hdl.block import stage, wire
 
 
-def square_root(
-    m: Module, start: Value, numerator: Value, divisor: Value | None, bits: int
-) -> tuple[Signal, Signal]:
-    """floor(sqrt(numerator / divisor)) and a pulse, `bits` + 1 clocks after `start`.
-
-    This is the schoolbook square root with the divisor in the place of 1, so the division costs
-    no extra clocks. The root is 0 after reset, and holds until the next start.
-    """
-    first_step = (C(1) if divisor is None else divisor).shift_left(2 * (bits - 1))
+def square_root(m: Module, start: Value, value: Value, bits: int) -> tuple[Signal, Signal]:
+    """floor(sqrt(value)), as in school: bring down two digits, and try to take off 4 root + 1."""
     root = Signal(bits)
-    bits_left = Signal(range(bits + 1))
-    remainder = Signal(len(numerator), reset_less=True)
-    step = Signal(len(first_step), reset_less=True)
-    cross_term = Signal(len(first_step) + 2, reset_less=True)
-
-    def join(a: Value, b: Value) -> Value:
-        # Without a divisor the two terms have no bit in common, and need no adder.
-        return a | b if divisor is None else a + b
-
-    reduced = wire(m, "reduced", remainder - join(cross_term, step))
-    fits = wire(m, "fits", ~reduced[-1])
+    digits = Signal(2 * bits, reset_less=True)
+    remainder = Signal(bits, reset_less=True)
+    brought_down = Cat(digits[-2:], remainder)
+    reduced = wire(m, "reduced", brought_down - Cat(C(1, 2), root))
+    fits = ~reduced[-1]
+    busy, done = _count_bits(m, start, bits)
     with m.If(start):
+        m.d.sync += [digits.eq(value), remainder.eq(0), root.eq(0)]
+    with m.Elif(busy):
         m.d.sync += [
-            bits_left.eq(bits),
-            remainder.eq(numerator),
-            step.eq(first_step),
-            cross_term.eq(0),
-        ]
-    with m.Elif(bits_left.any()):
-        m.d.sync += [
-            bits_left.eq(bits_left - 1),
-            remainder.eq(Mux(fits, reduced[: len(remainder)], remainder)),
-            step.eq(step[2:]),
-            cross_term.eq(Mux(fits, join(cross_term[1:], step), cross_term[1:])),
+            digits.eq(digits.shift_left(2)),
+            remainder.eq(Mux(fits, reduced[:bits], brought_down[:bits])),
             root.eq(Cat(fits, root)),
         ]
-    return root, stage(m, "root_done", bits_left == 1, reset=True)
+    return root, done
+
+
+def root_of_quotient(m: Module, start: Value, numerator: int, divisor: Value, bits: int) -> Signal:
+    """floor(sqrt(numerator / divisor)), in no more clocks than the root alone would take.
+
+    Setting bit k of a root r raises divisor r^2 by `cross_term` = divisor r 2^(k+1) and by `step` =
+    divisor 4^k. The bit is set if what remains of the numerator covers both.
+    """
+    width = max(numerator.bit_length(), 1)
+    first_step = divisor.shift_left(2 * (bits - 1))
+    root = Signal(bits)
+    remainder, cross_term = (
+        Signal(width, name=name, reset_less=True) for name in ("remainder", "cross_term")
+    )
+    step = Signal(len(first_step), reset_less=True)
+    # Known a clock ahead, so that the subtraction need be no wider than the numerator.
+    step_is_small = Signal(reset_less=True)
+    reduced = wire(m, "reduced", remainder - cross_term - step[:width])
+    fits = wire(m, "fits", step_is_small & ~reduced[-1])
+    busy, _ = _count_bits(m, start, bits)
+    next_step = Mux(start, first_step, step[2:])
+    m.d.sync += [step.eq(next_step), step_is_small.eq(~next_step[width:].any())]
+    with m.If(start):
+        m.d.sync += [remainder.eq(numerator), cross_term.eq(0)]
+    with m.Else():
+        m.d.sync += cross_term.eq(Mux(fits, cross_term[1:] + step[:width], cross_term[1:]))
+        m.d.sync += remainder.eq(Mux(fits, reduced[:width], remainder))
+        with m.If(busy):
+            m.d.sync += root.eq(Cat(fits, root))
+    return root
+
+
+def _count_bits(m: Module, start: Value, bits: int) -> tuple[Signal, Signal]:
+    """High for `bits` clocks after `start`, and a pulse after those."""
+    busy, later_bits = Signal(), Signal(range(max(bits, 2)), reset_less=True)
+    m.d.sync += [
+        later_bits.eq(Mux(start, bits - 1, later_bits - 1)),
+        busy.eq(start | (busy & later_bits.any())),
+    ]
+    return busy, stage(m, "root_done", busy & ~later_bits.any(), reset=True)

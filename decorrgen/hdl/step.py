@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 from decorrgen.fixedpoint import Format
 from decorrgen.hdl.block import Block, counter, delayed, stage, wire
 from decorrgen.hdl.product import multiply, times
-from decorrgen.hdl.root import square_root
+from decorrgen.hdl.root import root_of_quotient, square_root
 from decorrgen.spec import Datapath
 from decorrgen.spec.step import Normaliser, PowerPath
 from decorrgen.spec.timing import PRODUCT
@@ -55,7 +55,7 @@ class PowerMeter(Block):
         interval = self.path.spec.step.interval
         due = self.summed & (counter(m, "position", self.summed, interval) == interval - 1)
         start = stage(m, "start", due, reset=True)
-        root, done = square_root(m, start, beta, None, power.root_bits)
+        root, done = square_root(m, start, beta, power.root_bits)
         m.d.comb += [self.rms.eq(root), self.done.eq(done)]
 
 
@@ -87,7 +87,7 @@ class StepNormaliser(Block):
         level = multiply(m, "level", self.rms_x, y_factor, plan)[normaliser.divisor_shift : -2]
         divisor = stage(m, "divisor", normaliser.delta + level)
         start = delayed(m, "dividing", self.measured, PRODUCT + 1, reset=True)
-        gain, _ = square_root(m, start, C(normaliser.numerator), divisor, path.step.gain_bits)
+        gain = root_of_quotient(m, start, normaliser.numerator, divisor, path.step.gain_bits)
         square = multiply(m, "square", gain, gain, path.square(len(gain) + 1))
 
         position = counter(m, "position", self.recall, path.spec.step.interval, first=1)
