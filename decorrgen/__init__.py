@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from decorrgen.api.optimize import optimize
     from decorrgen.api.run import run
     from decorrgen.api.sweep import sweep
+    from decorrgen.api.synth import synth
     from decorrgen.api.tools import tools
     from decorrgen.errors import CheckError, InputError
     from decorrgen.fixedpoint import Format
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     **{
         name: f"api.{name}"
-        for name in ("analyze", "cosim", "generate", "optimize", "run", "sweep", "tools")
+        for name in ("analyze", "cosim", "generate", "optimize", "run", "sweep", "synth", "tools")
     },
     **dict.fromkeys(("CheckError", "InputError"), "errors"),
     **dict.fromkeys(("FloatModel", "GoldenModel"), "golden"),
@@ -50,6 +51,7 @@ __all__ = [
     "optimize",
     "run",
     "sweep",
+    "synth",
     "tools",
 ]
 

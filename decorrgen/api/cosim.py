@@ -20,11 +20,10 @@ from decorrgen.signals import (
     synthesise,
 )
 from decorrgen.sim.bench import Bench, Window, scratch_folder
-from decorrgen.sim.compare import Mismatch, Verdict, compare
+from decorrgen.sim.compare import Mismatch, check
 from decorrgen.sim.plan import Plan, Segment, handshake_plan
-from decorrgen.sim.records import Transcript
 from decorrgen.sim.simulator import choose_simulator
-from decorrgen.spec import Spec, SpecSource, load_spec
+from decorrgen.spec import SpecSource, load_spec
 from decorrgen.spec.files import KeySource
 
 # The clock-by-clock bench is some fifty times slower than the bulk one.
@@ -101,7 +100,7 @@ def cosim(
         bulk = chosen.bulk_bench(design, path, scratch)
         benches = [bulk, bulk, building.result()]
         tests = [
-            pool.submit(_test, resolved, bench, plan, against_float=plan is plans[0])
+            pool.submit(check, resolved, bench, plan, against_float=plan is plans[0])
             for bench, plan in zip(benches, plans, strict=True)
         ]
         verdicts = [test.result() for test in tests]
@@ -130,15 +129,6 @@ def cosim(
         waveform=waveform,
         notes=notes,
     )
-
-
-def _test(spec: Spec, bench: Bench, plan: Plan, against_float: bool) -> Verdict:
-    outcome = bench.run(plan)
-    verdict = compare(spec, plan, Transcript(outcome.transcript, spec.datapath), against_float)
-    # A mismatch explains a bench that gave up. A bench that recorded nothing has another cause.
-    if outcome.crash and not (verdict.first and outcome.transcript.stat().st_size):
-        raise CheckError(outcome.crash)
-    return verdict
 
 
 def _leave_waveform(bench: Bench, plan: Plan, mismatch: Mismatch, stem: Path) -> Path | None:

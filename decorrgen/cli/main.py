@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from decorrgen.cli import core, explore
+from decorrgen.cli import core, explore, synth
 from decorrgen.errors import CheckError, InputError
 
 INTERRUPTED = 130
@@ -21,6 +21,7 @@ INTERRUPTED = 130
         explore.sweep,
         explore.analyze,
         explore.optimize,
+        synth.synth,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

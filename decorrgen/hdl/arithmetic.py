@@ -6,24 +6,18 @@ from decorrgen.fixedpoint import Rounding
 
 
 def rounding_offset(shift: int, mode: Rounding) -> int:
-    """What `truncated` needs added beforehand. A sum can start from it at no cost."""
+    """The first half of rounding is adding this. A sum can start from it at no cost."""
     return 1 << (shift - 1) if shift > 0 and mode is not Rounding.FLOOR else 0
 
 
 def truncated(offset_value: Value, shift: int, mode: Rounding) -> Value:
-    """The second half of `rounded`."""
+    """The second half: a signed value with its offset, over 2^shift."""
     quotient = offset_value.shift_right(shift)
     if shift > 0 and mode is Rounding.HALF_EVEN:
         # A tie has gone up and left no remainder. It was one too far if the result is odd.
         last_bit = quotient[0] & offset_value[:shift].any()
         return Cat(last_bit, quotient[1:], quotient[-1].replicate(len(quotient) == 1)).as_signed()
     return quotient
-
-
-def rounded(value: Value, shift: int, mode: Rounding) -> Value:
-    """Signed `value` / 2^shift, in as many bits as that needs."""
-    offset = rounding_offset(shift, mode)
-    return truncated(value + offset if offset else value, shift, mode)
 
 
 def overflows(value: Value, bits: int) -> Value:

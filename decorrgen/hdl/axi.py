@@ -1,12 +1,24 @@
 """The AXI4-Stream ports of the exported core."""
 
 from amaranth import Module
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In, Member, Out
 
 from decorrgen.hdl.block import Block
 from decorrgen.hdl.local import Decorrelator
-from decorrgen.spec import Spec
+from decorrgen.spec import Datapath, Spec
 from decorrgen.spec.status import STATUS_PINS
+
+
+def axi_ports(path: Datapath) -> dict[str, Member]:
+    return {
+        "s_axis_tdata": In(path.channels * 8 * path.input.bytes),
+        "s_axis_tvalid": In(1),
+        "s_axis_tready": Out(1),
+        "m_axis_tdata": Out(path.channels * 8 * path.output.bytes),
+        "m_axis_tvalid": Out(1),
+        "m_axis_tready": In(1),
+        **dict.fromkeys(STATUS_PINS, Out(1)),
+    }
 
 
 class AxiStreamTop(Block):
@@ -21,16 +33,7 @@ class AxiStreamTop(Block):
 
     def __init__(self, spec: Spec) -> None:
         self.core = Decorrelator(spec)
-        path = self.core.path
-        ports = {
-            "s_axis_tdata": In(path.channels * 8 * path.input.bytes),
-            "s_axis_tvalid": In(1),
-            "s_axis_tready": Out(1),
-            "m_axis_tdata": Out(path.channels * 8 * path.output.bytes),
-            "m_axis_tvalid": Out(1),
-            "m_axis_tready": In(1),
-        }
-        super().__init__(path, ports | dict.fromkeys(STATUS_PINS, Out(1)))
+        super().__init__(self.core.path, axi_ports(self.core.path))
 
     def build(self, m: Module) -> None:
         m.submodules.core = core = self.core

@@ -49,9 +49,11 @@ class _Cell(Block):
 
     def _serve(self, m: Module, diagonal: Strobe, gain_square: Value) -> dict[str, Signal]:
         """Update a weight and use it. Returns the row as it leaves."""
-        path, full = self.path, self.path.layout.is_full
+        full = self.path.layout.is_full
         for name in self.control_in.signature.members:
-            passed = stage(m, name, getattr(self.control_in, name), reset=name == "turn" and not full)
+            passed = stage(
+                m, name, getattr(self.control_in, name), reset=name == "turn" and not full
+            )
             m.d.comb += getattr(self.control_out, name).eq(passed)
         start = _always(True) if full else delay_line(m, "starts", self.control_in.start, Phase.SUM)
         self._crossing = crossing = _Crossing(m, self, start, diagonal)

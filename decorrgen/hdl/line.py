@@ -5,7 +5,7 @@ from enum import IntEnum
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.arithmetic import overflows, rounded, saturated, truncated, wrapped
+from decorrgen.hdl.arithmetic import overflows, rounding_offset, saturated, truncated, wrapped
 from decorrgen.hdl.block import LineBlock, delayed, stage, wire
 from decorrgen.hdl.history import history
 from decorrgen.hdl.link import Flag, link
@@ -28,7 +28,7 @@ class LineEnd(LineBlock):
     """Rounds each of a line's sums to y, and remembers it for the update.
 
     `store` comes with each `y`, and `first` with the line's first. `recall` asks for the y that a
-    sample's update needs, which becomes z = gain * y; `gain` is due a clock after it.
+    sample's update needs, which becomes z = gain * y; `minus_gain` is due a clock after it.
     """
 
     name = "line"
@@ -39,7 +39,7 @@ class LineEnd(LineBlock):
             "store": In(1),
             **({"first": In(1)} if len(line) > 1 else {}),
             "recall": In(1),
-            **({"gain": In(path.step.gain_bits)} if path.step.normaliser else {}),
+            **({"minus_gain": In(signed(path.step.gain_bits))} if path.step.normaliser else {}),
             "events_in": In(len(Event)),
             "events_out": Out(len(Event)),
             "y": Out(signed(path.output.bits)),
@@ -55,7 +55,7 @@ class LineEnd(LineBlock):
             plan = path.product(path.tap_sum_bits, path.x.bits)
             total -= multiply(m, "surplus", column.taps, stage(m, "x", column.x), plan)
         total = stage(m, "total", wrapped(total, len(column.sum)))
-        unlimited = wire(m, "unlimited", truncated(total, path.output_shift, path.rounding))
+        unlimited = truncated(total, path.output_shift, path.rounding)
         y = stage(m, "y_limited", saturated(unlimited, bits))
         clipped = stage(m, "clipped", overflows(unlimited, bits))
         flags = delayed(m, "flags_delay", column.flags, 2)
@@ -80,12 +80,17 @@ class LineEnd(LineBlock):
             read=self.recall,
             depth=self.width * (path.update_delay + 1),
         )
-        scaled = past[:-1].as_signed()
+        y, offset = past[:-1].as_signed(), rounding_offset(path.z_shift, path.rounding)
         if step.normaliser:
-            plan = path.product(path.output.bits, step.gain_bits + 1)
-            scaled = multiply(m, "scaled", scaled, self.gain, plan)
+            plan = path.product(path.output.bits, step.gain_bits)
+            scaled = offset - multiply(m, "scaled", y, self.minus_gain, plan)
         elif path.stages.scales_update:
-            scaled = multiply_by_constant(m, "scaled", scaled, step.gain)
-        z = wire(m, "z_unlimited", rounded(scaled, path.z_shift, path.rounding))
+            scaled = offset + multiply_by_constant(m, "scaled", y, step.gain)
+        else:
+            scaled = offset + y
+        z = truncated(wire(m, "z_unlimited", scaled), path.z_shift, path.rounding)
         leak = delayed(m, "leak_delay", past[-1], PRODUCT * path.stages.scales_update + 1)
-        m.d.comb += [self.z.eq(stage(m, "z_limited", saturated(z, path.z.bits))), self.leak.eq(leak)]
+        m.d.comb += [
+            self.z.eq(stage(m, "z_limited", saturated(z, path.z.bits))),
+            self.leak.eq(leak),
+        ]

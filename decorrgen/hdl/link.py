@@ -27,7 +27,14 @@ class Command(IntEnum):
     LEAK = 2
 
 
-PHASES = {"z": 0, "leak": 0, "x": Phase.X, "taps": Phase.WEIGHT, "sum": Phase.SUM, "flags": Phase.SUM}
+PHASES = {
+    "z": 0,
+    "leak": 0,
+    "x": Phase.X,
+    "taps": Phase.WEIGHT,
+    "sum": Phase.SUM,
+    "flags": Phase.SUM,
+}
 
 
 def sum_bits(path: Datapath) -> int:

@@ -120,13 +120,10 @@ class _Wiring:
 
     def _buffer(self, index: int, line: range, due: int) -> Value:
         """Connects a line to both ports. Returns its input, for channel 0 at time `due`."""
-        m, core, timing, y = self.m, self.core, self.path.timing, self.stages.y
+        m, core, taken, y = self.m, self.core, self.path.taken(line), self.stages.y
         m.submodules[f"buffer_{index}"] = buffer = LineBuffer(self.path, line)
         for channel, sample, result in zip(line, buffer.samples, buffer.results, strict=True):
             m.d.comb += [sample.eq(core.i.payload[channel]), core.o.payload[channel].eq(result)]
-        # The channels wait in the buffer for as long as the next sample lets them.
-        last = self.layout.crossing - 1 if self.layout.multipass else line[-1]
-        taken = min(due, timing.cycles_per_sample - last)
         drive(m, buffer, load=self.flow.vacant, take=self._entering(taken, line))
         drive(m, buffer, y=self.ends[index].y, store=self._leaving(y, line))
         drive(m, buffer, complete=self.time.at(y + line.stop), fetch=self.flow.fetch)
@@ -166,9 +163,9 @@ class _Wiring:
         slower = meters[stages.roots.index(max(stages.roots))]
         drive(m, step, rms_x=meters[0].rms, rms_y=meters[1].rms, measured=slower.done)
         drive(m, step, recall=self.time.at(stages.recall))
-        gains = delay_line(m, "gains", step.gain, lines[-1].start)
+        gains = delay_line(m, "gains", step.minus_gain, lines[-1].start)
         for line, end in zip(lines, self.ends, strict=True):
-            drive(m, end, gain=gains[line.start])
+            drive(m, end, minus_gain=gains[line.start])
         drive(m, self.guard, gain_square=step.gain_square)
         drive(m, self.array, gain_square=delayed(m, "gain_square", step.gain_square, 1))
 

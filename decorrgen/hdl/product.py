@@ -26,16 +26,20 @@ def multiply(m: Module, name: str, a: Value, b: Value, product: Product) -> Valu
     a, b = with_sign(a), with_sign(b)
     if (len(a), len(b)) != (product.a_bits, product.b_bits):
         raise ValueError(f"{name} is {len(a)}x{len(b)} bits, and was planned as {product}")
-    hard, soft = [], []
+    hard: list[_Term] = []
+    soft: list[_Term] = []
     for tile in product.tiles:
         left, right = _piece(a, tile.a), _piece(b, tile.b)
         shift = tile.a.start + tile.b.start + tile.doubled
         if tile.hard:
             label = f"{name}_hard{len(hard) or ''}"
             operands = stage(m, f"{label}_a", left), stage(m, f"{label}_b", right)
-            hard.append(_Term(stage(m, label, with_sign(operands[0]) * with_sign(operands[1])), shift))
+            hard.append(
+                _Term(stage(m, label, with_sign(operands[0]) * with_sign(operands[1])), shift)
+            )
         else:
-            soft += _digit_products(*sorted((left, right), key=len), shift)
+            narrow, wide = sorted((left, right), key=len)
+            soft += _digit_products(narrow, wide, shift)
     if len(product.tiles) == len(hard) == 1 and max(len(a), len(b)) <= _ICE40_BITS:
         # Yosys 0.71 drops an iCE40 multiplier that two whole registers follow. Two parts are safe.
         (whole, _), bits = hard[0], len(a) + len(b)

@@ -8,10 +8,7 @@ from decorrgen.hdl.block import delayed, split, stage
 from decorrgen.hdl.history import in_order
 from decorrgen.hdl.ram import WORDS, Ram
 from decorrgen.spec import Datapath
-from decorrgen.spec.timing import STATE_LEAD
-
-# A word needs this many clocks to get into a memory and out again.
-FEWEST_IN_MEMORY = STATE_LEAD + 2
+from decorrgen.spec.timing import FEWEST_IN_MEMORY, STATE_LEAD
 
 
 class Ring:

@@ -38,22 +38,25 @@ def root_of_quotient(m: Module, start: Value, numerator: int, divisor: Value, bi
     width = max(numerator.bit_length(), 1)
     first_step = divisor.shift_left(2 * (bits - 1))
     root = Signal(bits)
-    remainder, cross_term = (
-        Signal(width, name=name, reset_less=True) for name in ("remainder", "cross_term")
-    )
+    # What remains, inverted: three words add up in one level of logic, and a difference takes two.
+    used = Signal(width, reset_less=True)
+    cross_term = Signal(width, reset_less=True)
     step = Signal(len(first_step), reset_less=True)
-    # Known a clock ahead, so that the subtraction need be no wider than the numerator.
+    # Known a clock ahead, so that the sum need be no wider than the numerator.
     step_is_small = Signal(reset_less=True)
-    reduced = wire(m, "reduced", remainder - cross_term - step[:width])
-    fits = wire(m, "fits", step_is_small & ~reduced[-1])
+    trial = wire(m, "trial", used + cross_term + step[:width])
+    fits = wire(m, "fits", step_is_small & ~trial[width:].any())
     busy, _ = _count_bits(m, start, bits)
     next_step = Mux(start, first_step, step[2:])
     m.d.sync += [step.eq(next_step), step_is_small.eq(~next_step[width:].any())]
     with m.If(start):
-        m.d.sync += [remainder.eq(numerator), cross_term.eq(0)]
+        m.d.sync += [used.eq(~C(numerator, width)), cross_term.eq(0)]
     with m.Else():
-        m.d.sync += cross_term.eq(Mux(fits, cross_term[1:] + step[:width], cross_term[1:]))
-        m.d.sync += remainder.eq(Mux(fits, reduced[:width], remainder))
+        # A choice between the top bit and 0 would put `fits` on the slow way to a reset pin.
+        grown = wire(m, "grown", cross_term[1:] + step[:width])
+        lower = Mux(fits, grown[: width - 1], cross_term[1:])
+        m.d.sync += cross_term.eq(Cat(lower, fits & grown[width - 1]))
+        m.d.sync += used.eq(Mux(fits, trial[:width], used))
         with m.If(busy):
             m.d.sync += root.eq(Cat(fits, root))
     return root

@@ -4,6 +4,7 @@ from amaranth import C, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.fixedpoint import Format
+from decorrgen.hdl.arithmetic import wrapped
 from decorrgen.hdl.block import Block, counter, delayed, stage, wire
 from decorrgen.hdl.product import multiply, times
 from decorrgen.hdl.root import root_of_quotient, square_root
@@ -62,8 +63,9 @@ class PowerMeter(Block):
 class StepNormaliser(Block):
     """The gain sqrt(eta / eta_max), for eta = eta0 / (delta + rms_x (1 + rms_y)).
 
-    A result waits until the update it belongs to is `recall`ed, however the input stalls. `gain`
-    follows a clock later, and `gain_square` when the guard needs it.
+    A result waits until the update it belongs to is `recall`ed, however the input stalls.
+    `minus_gain` follows a clock later, and `gain_square` when the guard needs it. A signed
+    multiplier takes -1 in a bit less than it takes 1.
     """
 
     kind = "step"
@@ -75,7 +77,7 @@ class StepNormaliser(Block):
             "rms_y": In(normaliser.y.root_bits),
             "measured": In(1),
             "recall": In(1),
-            "gain": Out(path.step.gain_bits),
+            "minus_gain": Out(signed(path.step.gain_bits)),
             "gain_square": Out(path.step.gain_square_bits),
         }
         super().__init__(path, ports)
@@ -88,12 +90,13 @@ class StepNormaliser(Block):
         divisor = stage(m, "divisor", normaliser.delta + level)
         start = delayed(m, "dividing", self.measured, PRODUCT + 1, reset=True)
         gain = root_of_quotient(m, start, normaliser.numerator, divisor, path.step.gain_bits)
-        square = multiply(m, "square", gain, gain, path.square(len(gain) + 1))
+        minus_gain = wrapped(wire(m, "negated", -gain), len(gain))
+        square = multiply(m, "square", minus_gain, minus_gain, path.square(len(gain)))
 
         position = counter(m, "position", self.recall, path.spec.step.interval, first=1)
         refresh = wire(m, "refresh", self.recall & (position == 0))
         with m.If(refresh):
-            m.d.sync += self.gain.eq(gain)
+            m.d.sync += self.minus_gain.eq(minus_gain)
         lag = path.stages.decision - path.stages.recall
         with m.If(delayed(m, "refreshing", refresh, lag, reset=True)):
             m.d.sync += self.gain_square.eq(square)

@@ -2,7 +2,6 @@
 
 from amaranth import Module, Signal, Value
 
-
 # With samples this many clocks apart, counters are smaller than a shift register.
 FEWEST_CYCLES_TO_COUNT = 12
 

@@ -10,8 +10,8 @@ from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format, Values
 from decorrgen.signals.signal import Chunks, Signal, chunk_length
 from decorrgen.spec.files import KeySource, read_keys, validate
-from decorrgen.spec.tables import AnyCase, Real, Table
 from decorrgen.spec.layout import ceil_div
+from decorrgen.spec.tables import AnyCase, Real, Table
 
 DEFAULT_LEVEL_DBFS = -20.0
 DEFAULT_SPREAD = 10.0

@@ -1,7 +1,6 @@
 """What the benches for Verilog simulators share: the design, the monitor, and running a tool."""
 
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import NamedTuple, Protocol
 
 import jinja2
 
+from decorrgen import programs
 from decorrgen.errors import CheckError
 from decorrgen.hdl.array import weight_names
 from decorrgen.progress import progress_bar
@@ -36,6 +36,7 @@ class Design:
 
     top: str
     files: Mapping[str, str]
+    shows_weights: bool = True  # a netlist has lost their names
 
 
 class Window(NamedTuple):
@@ -86,7 +87,7 @@ def write_sources(folder: Path, design: Design, path: Datapath, *templates: str)
         "payload_bits": 8 * payload_bytes(path),
         "kinds": list(Kind),
         "pins": STATUS_PINS,
-        "weights": [f"core.array.{name}" for name in weight_names(path)],
+        "weights": [f"core.array.{name}" for name in weight_names(path) if design.shows_weights],
         "cycles": timing.cycles_per_sample,
         "latency": timing.latency,
         "settled": timing.settled,
@@ -112,55 +113,20 @@ def build(tool: Tool, command: Sequence[str], folder: Path) -> None:
         "PATH": f"{folder / 'bin'}:{environment['PATH']}",
         "CCACHE_BASEDIR": str(folder),
     }
-    with (
-        _launch(command, folder, environment) as process,
-        progress_bar("building", None, "s") as bar,
-    ):
-        while _still_running(process, 1):
-            bar.update()
-    if process.returncode:
-        raise CheckError(f"the {tool.name} build failed: {_first_error(folder)}")
+    if not programs.run(command, folder / "log", "building", environment):
+        raise CheckError(f"the {tool.name} build failed: {programs.first_error(folder / 'log')}")
 
 
 def simulate(
     tool: Tool, command: Sequence[str], folder: Path, plan: Plan, path: Datapath
 ) -> Outcome:
-    transcript = folder / TRANSCRIPT
+    transcript, log = folder / TRANSCRIPT, folder / "log"
     transcript.touch()
-    with _launch(command, folder, tool.environment()) as process:
+    with programs.launch(command, log, tool.environment()) as process:
         with progress_bar(f"simulating {plan.name}", plan.samples) as bar:
-            while _still_running(process, 0.2):
+            while programs.still_running(process, 0.2):
                 records = transcript.stat().st_size // record_type(path).itemsize
                 bar.update(min(records, plan.samples) - bar.n)
-    crash = f"{tool.name} failed: {_first_error(folder)}" if process.returncode else None
+    crash = f"{tool.name} failed: {programs.first_error(log)}" if process.returncode else None
     waveforms = [*folder.glob("*.vcd"), *folder.glob("*.fst")]
     return Outcome(transcript, waveforms[0] if waveforms else None, crash)
-
-
-@contextmanager
-def _launch(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str]
-) -> Iterator[subprocess.Popen[bytes]]:
-    with (folder / "log").open("wb") as log:
-        process = subprocess.Popen(
-            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-        try:
-            yield process
-        finally:
-            process.kill()
-            process.wait()
-
-
-def _still_running(process: subprocess.Popen[bytes], seconds: float) -> bool:
-    try:
-        process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return True
-    return False
-
-
-def _first_error(folder: Path) -> str:
-    lines = (folder / "log").read_text(errors="replace").replace(f"{folder}/", "").splitlines()
-    errors = [line for line in lines if re.search(r"\berror\b|Error:", line, re.IGNORECASE)]
-    return " ".join((errors or lines[-1:] or ["no message"])[0].split())[:300]

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from decorrgen.errors import CheckError
 from decorrgen.fixedpoint import Codes, Samples
 from decorrgen.golden import FixedOutput, FloatModel, GoldenModel
 from decorrgen.golden.metrics import Snr
 from decorrgen.progress import progress_bar
+from decorrgen.sim.bench import Bench
 from decorrgen.sim.plan import Plan, Segment
 from decorrgen.sim.records import Kind, Transcript
 from decorrgen.spec import Spec, Status
@@ -48,15 +50,29 @@ class Verdict:
         self.first = self.first or mismatch
 
 
-def compare(spec: Spec, plan: Plan, transcript: Transcript, against_float: bool) -> Verdict:
+def check(
+    spec: Spec, bench: Bench, plan: Plan, *, against_float: bool = False, weights: bool = True
+) -> Verdict:
+    outcome = bench.run(plan)
+    transcript = Transcript(outcome.transcript, spec.datapath)
+    verdict = _compare(spec, plan, transcript, against_float, weights)
+    # A mismatch explains a bench that gave up. A bench that recorded nothing has another cause.
+    if outcome.crash and not (verdict.first and outcome.transcript.stat().st_size):
+        raise CheckError(outcome.crash)
+    return verdict
+
+
+def _compare(
+    spec: Spec, plan: Plan, transcript: Transcript, against_float: bool, weights: bool
+) -> Verdict:
     verdict = Verdict()
     for index, segment in enumerate(plan.segments):
         test = plan.name if len(plan.segments) == 1 else f"{plan.name}, reset {index + 1}"
-        check = _SegmentCheck(spec, test, transcript, verdict)
-        if not check.run(segment, FloatModel(spec) if against_float else None):
+        checker = _SegmentCheck(spec, test, transcript, verdict)
+        if not checker.run(segment, FloatModel(spec) if against_float else None, weights):
             return verdict
     if transcript.next_kind() is not None:
-        check.fault(1)
+        checker.fault(1)
     return verdict
 
 
@@ -67,7 +83,7 @@ class _SegmentCheck:
         self._used_weights = self._golden.weight_codes
         self._seen = 0
 
-    def run(self, segment: Segment, reference: FloatModel | None) -> bool:
+    def run(self, segment: Segment, reference: FloatModel | None, weights: bool) -> bool:
         """Returns whether the transcript is still in step with the plan."""
         if not self._transcript.reset():
             return self.fault(segment.signal.samples)
@@ -84,9 +100,9 @@ class _SegmentCheck:
         following = self._transcript.next_kind()
         if segment.cut is not None and following is Kind.RESET:
             return True
-        if self._seen < segment.signal.samples or following is not Kind.WEIGHT:
+        if self._seen < segment.signal.samples or (weights and following is not Kind.WEIGHT):
             return self.fault(max(segment.signal.samples - self._seen, 1))
-        return self._check_weights()
+        return not weights or self._check_weights()
 
     def _expect(self, chunk: Samples) -> FixedOutput:
         """The core leaves an update until the next sample, so it ends with the W that it used."""

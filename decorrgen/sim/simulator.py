@@ -24,6 +24,11 @@ _CELLS_OF_OVERHEAD = 12
 MOST_DEFAULT_SAMPLES = 200_000
 
 
+def fewest_samples(path: Datapath) -> int:
+    """Enough to see the weights adapt."""
+    return 200 + 2 * (path.update_delay + path.spec.step.interval)
+
+
 @dataclass(frozen=True)
 class Simulator:
     tool: toolchain.Tool | None
@@ -34,10 +39,10 @@ class Simulator:
         return self.tool.name if self.tool else BUILTIN
 
     def default_samples(self, path: Datapath) -> int:
-        """A few seconds' worth, but always enough to see the weights adapt."""
+        """A few seconds' worth, if that is enough."""
         work = (path.layout.cells + _CELLS_OF_OVERHEAD) * path.timing.cycles_per_sample
-        enough = 200 + 2 * (path.update_delay + path.spec.step.interval)
-        return max(min(int(_BUDGETS[self.name] / work), MOST_DEFAULT_SAMPLES), enough)
+        budget = min(int(_BUDGETS[self.name] / work), MOST_DEFAULT_SAMPLES)
+        return max(budget, fewest_samples(path))
 
     def design(self, spec: Spec) -> Design:
         return Design(spec.name, export_verilog(spec) if self.tool else {})

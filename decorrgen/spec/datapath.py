@@ -163,11 +163,11 @@ class Datapath:
         found[self.update_product(square=False)] += others
         found[self.update_product(square=True)] += diagonals
         if normaliser := step.normaliser:
-            found[self.product(self.output.bits, step.gain_bits + 1)] += lines
+            found[self.product(self.output.bits, step.gain_bits)] += lines
             found[self.square(normaliser.x.operand.bits)] += lines
             found[self.square(normaliser.y.operand.bits)] += lines
             found[self.product(normaliser.x.root_bits + 1, normaliser.y_factor_bits + 1)] += 1
-            found[self.square(step.gain_bits + 1)] += 1
+            found[self.square(step.gain_bits)] += 1
         return +found
 
     @property
@@ -204,6 +204,11 @@ class Datapath:
         )
         return Timing.choose(self.stages, cycles, self.affordable_cycles)
 
+    def taken(self, line: range) -> int:
+        """When a line's input leaves its buffer: when it is needed, or the next sample is due."""
+        last = self.layout.crossing - 1 if self.layout.multipass else line[-1]
+        return min(self.stages.x - self.spec.remove_dc, self.timing.cycles_per_sample - last)
+
     @property
     def keeps_up(self) -> bool:
         affordable = self.affordable_cycles
@@ -236,7 +241,8 @@ class Datapath:
             raise InputError(
                 f"a sample takes {self.timing.cycles_per_sample} clocks, and array.clock gives "
                 f"{self.affordable_cycles} at array.sample_rate: raise array.clock"
-                + f" or {cure}" * (self.timing.cycles_per_sample > 1)
+                + f" or {cure}"
+                * (self.timing.cycles_per_sample > 1)
             )
 
     def _widths(self) -> list[tuple[str, int, int, str]]:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format
+from decorrgen.fixedpoint import Format, Rounding
 from decorrgen.spec.datapath import Datapath
 from decorrgen.spec.layout import ceil_div, full_layout, layouts
 from decorrgen.spec.names import check_module_name
@@ -78,7 +78,7 @@ class LocalSpec(Table):
             weight=Format(weight_int_bits, 0).with_bits(
                 min(weight_int_bits + weight_frac, MAX_WEIGHT_BITS)
             ),
-            update_bits=min(16, y.bits),
+            update_bits=min(self._update_bits_needed(), y.bits),
         )
         weight, update_bits = self.formats.weight, self.formats.update_bits
         self._fill(
@@ -90,6 +90,14 @@ class LocalSpec(Table):
         self._fill("dc", extra_bits=_room_in_dsp(x.bits, 2))
         if self.initial_weight is None:
             self.__dict__["initial_weight"] = min(1.0, weight.full_scale / 2, 16 / x.full_scale)
+
+    def _update_bits_needed(self) -> int:
+        """A fixed step needs little of y, unless the output is meant to be very exact."""
+        y = self.formats.output
+        if self.step.normalize or y.bits > 16 or self.formats.rounding is Rounding.FLOOR:
+            return 16
+        # The bias that rounding y leaves falls by 12 dB a bit, as the steady error does with 2^-4.
+        return max(8, y.int_bits + max(3, math.ceil(-math.log2(self.step.size) / 4)))
 
     def _resolve_array(self) -> None:
         if self.array.cells == "auto":
@@ -106,7 +114,9 @@ class LocalSpec(Table):
             raise InputError('array.cells = "auto" needs array.sample_rate and array.clock, in Hz')
         for layout in layouts(self.channels):
             cells = "full" if layout.is_full else layout.cells
-            trial = self.model_copy(update={"array": self.array.model_copy(update={"cells": cells})})
+            trial = self.model_copy(
+                update={"array": self.array.model_copy(update={"cells": cells})}
+            )
             trial._resolve_delays()
             if trial.datapath.keeps_up:
                 break

@@ -24,6 +24,7 @@ class Phase:
 
 
 STATE_LEAD = 2  # a word of state is asked for this long before its turn
+FEWEST_IN_MEMORY = STATE_LEAD + 2  # turns that a word needs to get into a memory and out again
 # Overlapping samples needs a queue for whole outputs. A smaller gain in rate is not worth that.
 WORTH_OVERLAPPING = 1.25
 

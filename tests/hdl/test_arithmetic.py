@@ -5,7 +5,7 @@ from amaranth import Module, Signal, signed
 from amaranth.sim import Simulator
 
 from decorrgen.fixedpoint import Rounding
-from decorrgen.hdl.arithmetic import overflows, rounded, saturated
+from decorrgen.hdl.arithmetic import overflows, rounding_offset, saturated, truncated
 from tests.plain_model import round_by, sat
 
 
@@ -13,7 +13,10 @@ from tests.plain_model import round_by, sat
 @pytest.mark.parametrize("bits", range(1, 9))
 def test_every_value_rounds_and_saturates_as_a_fraction_does(mode, bits):
     value = Signal(signed(bits))
-    nodes = {shift: rounded(value, shift, mode) for shift in range(-1, bits + 2)}
+    nodes = {
+        shift: truncated(value + rounding_offset(shift, mode), shift, mode)
+        for shift in range(-1, bits + 2)
+    }
 
     async def bench(context):
         for code in range(-(2 ** (bits - 1)), 2 ** (bits - 1)):

@@ -1,0 +1,58 @@
+"""The command that measures a core on a real flow."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import decorrgen
+from decorrgen.cli import options
+from decorrgen.cli.printing import show
+
+if TYPE_CHECKING:
+    from decorrgen.api.synth import SynthResult
+
+
+@click.command()
+@options.spec
+@click.option("--target", required=True, metavar="ecp5-85k|ice40-up5k|xc7|asic")
+@click.option("--liberty", type=options.PATH, help="The cell library, for asic.")
+@click.option("--samples", type=int, help="Length of the gate-level simulation, for asic.")
+@options.seed
+@options.overrides
+@options.as_json
+def synth(as_json: bool, **arguments: Any) -> int:
+    """Measure resources and clock rate."""
+    result = decorrgen.synth(**arguments)
+    show(result, as_json, _describe(result))
+    return 0 if result.passed else 1
+
+
+def _describe(result: "SynthResult") -> Iterator[str]:
+    yield f"{result.target}: cells {result.cells}, clocks a sample {result.cycles_per_sample}"
+    if result.area is None:
+        yield (
+            f"DSP {result.dsp} ({result.dsp_with_registers} with their registers inside), "
+            f"LUT {result.lut:,}, FF {result.ff:,}, block RAM {result.block_ram}"
+        )
+    else:
+        yield f"area {result.area:,.0f} in {result.gates:,} gates, FF {result.ff:,}"
+    if result.utilisation:
+        shares = (
+            f"{name} {use.used / use.available:.0%}" for name, use in result.utilisation.items()
+        )
+        yield f"of the part: {', '.join(shares)}"
+    if path := result.critical_path:
+        yield (
+            f"{result.fmax_mhz} MHz, {result.timing}: "
+            f"{result.samples_per_second:,.0f} samples a second"
+        )
+        wires = f", {path.routing_ns} of it routing" if path.routing_ns is not None else ""
+        yield f"critical path: {path.start} to {path.end}, {path.delay_ns} ns{wires}"
+    if result.power_mw is not None:
+        yield f"power {result.power_mw:.3g} mW, estimated"
+    if result.samples is not None:
+        yield f"gate level: {result.mismatches:,} mismatches in {result.samples:,} samples"
+    yield f"logs{' and netlist' * (result.area is not None)}: {result.folder}"
+    if result.failure:
+        yield f"FAIL: {result.failure}"

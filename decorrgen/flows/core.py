@@ -1,0 +1,65 @@
+"""A spec on a part: whether it fits, and what would."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from amaranth.lib.wiring import In
+
+from decorrgen.flows.cache import Entry
+from decorrgen.flows.fit import estimate
+from decorrgen.flows.fpga import FpgaResult, Port, Use, implement
+from decorrgen.flows.inventory import inventory_of
+from decorrgen.flows.parts import DSP, Part
+from decorrgen.hdl import export_verilog
+from decorrgen.hdl.axi import axi_ports
+from decorrgen.sim.bench import Design
+from decorrgen.spec import Spec, load_spec
+from decorrgen.spec.layout import layouts
+
+# Shares of a resource, as estimated. Between the two, synthesis has to decide.
+SURELY_FITS, SURELY_OVERFLOWS = 0.75, 1.25
+
+
+def implement_core(spec: Spec, part: Part, seed: int | None) -> Entry[FpgaResult]:
+    ports = [
+        Port("input" if member.flow == In else "output", name, member.shape)
+        for name, member in axi_ports(spec.datapath).items()
+    ]
+    design = Design(spec.name, export_verilog(spec))
+    return implement(design, [Port("input", "rst"), *ports], part, seed)
+
+
+def sure_overflows(spec: Spec, part: Part) -> dict[str, Use]:
+    return _above(SURELY_OVERFLOWS, spec, part)
+
+
+def largest_that_fits(keys: Mapping[str, Any], part: Part) -> Spec | None:
+    """The same keys with fewer cells, at whatever rate that gives."""
+    given = load_spec(keys).datapath.layout
+    unhurried = {"array.sample_rate": None}
+    for layout in reversed(layouts(given.channels)):
+        if layout.cells < given.cells:
+            spec = load_spec(keys, {"array.cells": layout.cells, **unhurried})
+            if not sure_overflows(spec, part) and _fits(spec, part):
+                return spec
+    return None
+
+
+def _fits(spec: Spec, part: Part) -> bool:
+    if spec.array.dsp_size.narrow <= part.dsp_size.narrow and not _above(SURELY_FITS, spec, part):
+        return True
+    # On a large part, a few cells fewer are a better answer than minutes of synthesis for each.
+    assert part.router
+    return part.router.is_small and not implement_core(spec, part, None).result.overflows
+
+
+def _above(share: float, spec: Spec, part: Part) -> dict[str, Use]:
+    """The resources of which the core takes more than this share. DSP blocks are known exactly."""
+    if part.router is None:
+        return {}
+    path, capacity = spec.datapath, part.router.capacity
+    return {
+        name: Use(used, capacity[name], estimated=name != DSP)
+        for name, used in estimate(path, inventory_of(path), part).items()
+        if used > capacity[name] * (1 if name == DSP else share)
+    }
