@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: demo test lint soak bench bench-sweep bench-search accuracy tools lock clean
+.PHONY: demo test lint soak test-flows bench bench-hw bench-sweep bench-search accuracy tools lock clean
 
 demo: tools
 	$(BIN)/python examples/demo.py build/demo
@@ -19,11 +19,18 @@ lint: $(READY)
 soak: tools
 	$(BIN)/python -m pytest -n 2 --dist worksteal -m soak
 
+# Needs Debian's qflow-tech-osu018 and opensta, as bench-hw does.
+test-flows: tools
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m flows
+
 bench: tools
 	$(BIN)/python -m benchmarks.run
 
 bench-sweep: tools
 	$(BIN)/python -m benchmarks.sweep
+
+bench-hw: tools
+	$(BIN)/python -m benchmarks.hardware
 
 bench-search: $(READY)
 	$(BIN)/python -m benchmarks.search

@@ -4,9 +4,8 @@ from benchmarks.timing import rates, require
 from decorrgen import load_spec
 from decorrgen.signals import Source, synthesise
 from decorrgen.sim.bench import scratch_folder
-from decorrgen.sim.compare import compare
+from decorrgen.sim.compare import check
 from decorrgen.sim.plan import Plan, Segment
-from decorrgen.sim.records import Transcript
 from decorrgen.sim.simulator import choose_simulator
 
 
@@ -20,7 +19,7 @@ def measure(channels):
         plan = Plan("benchmark", (Segment(signal),), stalls=False, seed=0)
 
         def cosimulate():
-            verdict = compare(spec, plan, Transcript(bench.run(plan).transcript, path), False)
+            verdict = check(spec, bench, plan)
             require(verdict.samples == samples and not verdict.mismatches, verdict.first)
 
         return cosimulate, samples

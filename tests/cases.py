@@ -16,9 +16,17 @@ EVENTFUL = {
     "step": {"size": 2**-4, "delta": 2**-3, "smoothing": 0.9},
     "guard": {"overload_samples": 5},
 }
+# The same, in words short enough for a flow to take seconds.
+TINY = {
+    "channels": 2,
+    "formats": {"input": "Q1.6", "output": "Q3.4", "weight": "Q4.7", "multiplier_bits": 7},
+    "step": {"size": 2**-3, "normalize": False},
+    "dc": {"time_constant": 16, "extra_bits": 0},
+    "guard": {"overload_samples": 5},
+}
 
 
-def random_spec(seed, channels=None):
+def random_spec(seed, channels=None, cells=None):
     """A valid spec with odd widths, in which every key varies."""
     draw = random.Random(seed)
     while True:
@@ -50,7 +58,13 @@ def random_spec(seed, channels=None):
             "guard.leak": draw.random() < 0.8,
             "guard.leak_above": draw.choice([0.75, 0.5, 0.1]),
             "array.update_delay": draw.choice(["auto"] * 3 + [0, draw.randint(1, 40)]),
+            "array.shared_products": draw.choice(["auto", True, False]),
+            "array.lut_update": draw.choice(["auto", True, False]),
+            "array.dsp_size": draw.choice(["18x18", "16x16", "25x18", "9x9"]),
         }
+        triangle = keys["channels"] * (keys["channels"] + 1) // 2
+        few = draw.randint(1, keys["channels"])
+        keys["array.cells"] = cells or draw.choice(["full", few, draw.randint(1, triangle)])
         try:
             return load_spec(keys)
         except InputError:

@@ -59,7 +59,7 @@ def cosim(
     waveform_folder: str | os.PathLike[str] = ".",
     overrides: Overrides = None,
 ) -> CosimResult:
-    """Compare y, the status pins and the final W with the golden model, in three tests.
+    """Compare y, the status pins and the last W with the golden model, in three tests.
 
     The first plays `input` (looped or cut to `samples`) or a synthetic source, and gives the SNR
     against float. The second plays a stress signal. The third adds resets and heavy stalls.

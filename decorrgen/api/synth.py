@@ -9,9 +9,9 @@ from decorrgen.api.inputs import Overrides
 from decorrgen.errors import CheckError, InputError
 from decorrgen.flows import asic
 from decorrgen.flows.core import implement_core, largest_that_fits, sure_overflows
-from decorrgen.flows.fpga import CriticalPath, Use
 from decorrgen.flows.gates import simulate_gates
-from decorrgen.flows.parts import DSP, PARTS, Part
+from decorrgen.flows.parts import PARTS, Part
+from decorrgen.flows.result import Measurement, Use, overflows
 from decorrgen.hdl import export_verilog
 from decorrgen.sim import toolchain
 from decorrgen.sim.bench import Design
@@ -21,29 +21,16 @@ from decorrgen.spec import Spec, SpecSource, load_spec, read_keys
 ASIC = "asic"
 TARGETS = (*PARTS, ASIC)
 MAX_SEED = 2**31 - 1
+NO_TIMER_NOTE = "OpenSTA's `sta` is not on PATH, so there is no timing or power (Debian: opensta)"
 
 
-@dataclass(frozen=True)
-class SynthResult:
+@dataclass(frozen=True, kw_only=True)
+class SynthResult(Measurement):
     passed: bool
     target: str
     cells: int
     cycles_per_sample: int
-    dsp: int
-    lut: int
-    ff: int
-    fmax_mhz: float | None
-    timing: str | None  # "routed", or "estimated" before placement
     samples_per_second: float | None
-    critical_path: CriticalPath | None
-    folder: Path  # in the cache: the logs, and for an ASIC the netlist
-    cached: bool
-    block_ram: int = 0
-    dsp_with_registers: int = 0
-    utilisation: dict[str, Use] = field(default_factory=dict)
-    area: float | None = None
-    gates: int | None = None
-    power_mw: float | None = None
     samples: int | None = None  # of the gate-level simulation
     mismatches: int | None = None
     failure: str | None = None
@@ -69,18 +56,14 @@ def synth(
         raise InputError(f"the target must be {', '.join(TARGETS)}; not {target!r}")
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be 0 to {MAX_SEED}, not {seed}")
-    if target != ASIC and (liberty is not None or samples is not None):
-        raise InputError(f"--liberty and --samples are for --target {ASIC} only")
     keys = read_keys(spec, overrides)
-    resolved = load_spec(keys)
     if target != ASIC:
-        result = _for_fpga(keys, PARTS[target], seed)
-    elif liberty is None:
+        if liberty is not None or samples is not None:
+            raise InputError(f"--liberty and --samples are for --target {ASIC} only")
+        return _for_fpga(keys, PARTS[target], seed)
+    if liberty is None:
         raise InputError(f"--target {ASIC} needs the cell library: --liberty FILE")
-    else:
-        result = _for_asic(resolved, Path(liberty), samples, seed)
-    failure = result.failure or _missed_clock(resolved, result)
-    return replace(result, passed=failure is None, failure=failure)
+    return _for_asic(load_spec(keys), Path(liberty), samples, seed)
 
 
 def _for_fpga(keys: dict[str, Any], part: Part, seed: int) -> SynthResult:
@@ -92,41 +75,27 @@ def _for_fpga(keys: dict[str, Any], part: Part, seed: int) -> SynthResult:
         else:
             keys = read_keys(keys, {"array.dsp_size": str(part.dsp_size)})
             spec = load_spec(keys)
-            notes.append(f"built with {setting}: put that in the spec to generate this very core")
-
-    overflows = sure_overflows(spec, part)
-    if not overflows:
-        found, folder, reused = implement_core(spec, part, seed)
-        overflows = found.overflows
-    if overflows:
-        raise CheckError("; ".join([_does_not_fit(keys, part, overflows), *notes]))
-    if spec.array.dsp_size.wide <= part.dsp_size.narrow and found.dsp != spec.datapath.dsp_count:
-        notes.append(f"the core has {spec.datapath.dsp_count} multipliers meant for {DSP}")
-    return replace(
-        _result(spec, part.name, found.fmax_mhz, "routed", found.critical_path, folder, reused),
-        dsp=found.dsp,
-        lut=found.lut,
-        ff=found.ff,
-        block_ram=found.block_ram,
-        dsp_with_registers=found.dsp_with_registers,
-        utilisation=found.utilisation,
-        notes=notes,
-    )
+            notes.append(f"this is with {setting}: put that in the spec to generate the same core")
+    if not (excess := sure_overflows(spec, part)):
+        found = implement_core(spec, part, seed)
+        if not (excess := overflows(found.utilisation)):
+            return _judged(spec, part.name, found, notes)
+    raise CheckError("; ".join([_does_not_fit(keys, part, excess), *notes]))
 
 
-def _does_not_fit(keys: dict[str, Any], part: Part, overflows: dict[str, Use]) -> str:
+def _does_not_fit(keys: dict[str, Any], part: Part, excess: dict[str, Use]) -> str:
     needs = " and ".join(
         f"{'about ' * use.estimated}{use.used:,} {name} of {use.available:,}"
-        for name, use in overflows.items()
+        for name, use in excess.items()
     )
     problem = f"the core does not fit the {part.title}: it needs {needs}"
     if (smaller := largest_that_fits(keys, part)) is None:
-        return f"{problem}. No array.cells fits: use fewer channels or shorter words"
+        return f"{problem}; no array.cells fits, so use fewer channels or shorter words"
     path, given = smaller.datapath, load_spec(keys).datapath.affordable_cycles
     cycles = path.timing.cycles_per_sample
     too_slow = f", where array.clock gives {given}" if given and cycles > given else ""
     cure = f"array.cells = {path.layout.cells} would fit, at {cycles} clocks a sample{too_slow}"
-    return f"{problem}. {cure}"
+    return f"{problem}; {cure}"
 
 
 def _for_asic(spec: Spec, liberty: Path, samples: int | None, seed: int) -> SynthResult:
@@ -135,60 +104,30 @@ def _for_asic(spec: Spec, liberty: Path, samples: int | None, seed: int) -> Synt
         raise InputError(f"the gate-level simulation needs at least 1 sample, not {samples}")
     library = asic.read_liberty(liberty)
     toolchain.require("icarus")
-    design = Design(spec.name, export_verilog(spec))
-    found, folder, reused = asic.map_to_cells(design, library, spec.array.clock)
-    netlist = {name: (folder / name).read_text() for name in (asic.NETLIST, asic.MODELS)}
+    found = asic.map_to_cells(Design(spec.name, export_verilog(spec)), library, spec.array.clock)
+    netlist = {name: (found.folder / name).read_text() for name in (asic.NETLIST, asic.MODELS)}
     verdict = simulate_gates(spec, netlist, samples, seed)
-    no_timer = "OpenSTA's `sta` is not on PATH, so there is no timing or power (Debian: opensta)"
-    return replace(
-        _result(spec, ASIC, found.fmax_mhz, "estimated", found.critical_path, folder, reused),
-        ff=found.ff,
-        area=found.area,
-        gates=found.gates,
-        power_mw=found.power_mw,
-        samples=verdict.samples,
-        mismatches=verdict.mismatches,
-        failure=str(verdict.first) if verdict.first else None,
-        notes=[no_timer] * (found.fmax_mhz is None),
-    )
+    result = _judged(spec, ASIC, found, [NO_TIMER_NOTE] * (found.timing is None))
+    result = replace(result, samples=verdict.samples, mismatches=verdict.mismatches)
+    return replace(result, passed=False, failure=str(verdict.first)) if verdict.first else result
 
 
-def _result(
-    spec: Spec,
-    target: str,
-    fmax_mhz: float | None,
-    timing: str,
-    critical_path: CriticalPath | None,
-    folder: Path,
-    reused: bool,
-) -> SynthResult:
-    cycles = spec.datapath.timing.cycles_per_sample
+def _judged(spec: Spec, target: str, found: Measurement, notes: list[str]) -> SynthResult:
+    path, array = spec.datapath, spec.array
+    cycles, failure, rate = path.timing.cycles_per_sample, None, None
+    if found.fmax_mhz:
+        rate = round(1e6 * found.fmax_mhz / cycles, 1)
+        needed = array.clock or cycles * (array.sample_rate or 0)
+        if 1e6 * found.fmax_mhz < needed:
+            key = "array.clock is" if array.clock else "array.sample_rate needs"
+            failure = f"the core reaches {found.fmax_mhz} MHz, and {key} {needed / 1e6:g} MHz"
     return SynthResult(
-        passed=True,
+        **vars(found),
+        passed=failure is None,
         target=target,
-        cells=spec.datapath.layout.cells,
+        cells=path.layout.cells,
         cycles_per_sample=cycles,
-        dsp=0,
-        lut=0,
-        ff=0,
-        fmax_mhz=fmax_mhz,
-        timing=timing if fmax_mhz else None,
-        samples_per_second=fmax_mhz and round(1e6 * fmax_mhz / cycles, 1),
-        critical_path=critical_path,
-        folder=folder,
-        cached=reused,
+        samples_per_second=rate,
+        failure=failure,
+        notes=notes,
     )
-
-
-def _missed_clock(spec: Spec, result: SynthResult) -> str | None:
-    clock, rate = spec.array.clock, spec.array.sample_rate
-    if result.fmax_mhz is None or result.samples_per_second is None:
-        return None
-    if clock and 1e6 * result.fmax_mhz < clock:
-        return f"the core reaches {result.fmax_mhz} MHz, and array.clock is {clock / 1e6:g} MHz"
-    if rate and result.samples_per_second < rate:
-        return (
-            f"the core takes {result.samples_per_second:,.0f} samples a second, "
-            f"and array.sample_rate is {rate:,.0f}"
-        )
-    return None

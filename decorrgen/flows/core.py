@@ -5,11 +5,11 @@ from typing import Any
 
 from amaranth.lib.wiring import In
 
-from decorrgen.flows.cache import Entry
 from decorrgen.flows.fit import estimate
-from decorrgen.flows.fpga import FpgaResult, Port, Use, implement
+from decorrgen.flows.fpga import Port, implement
 from decorrgen.flows.inventory import inventory_of
 from decorrgen.flows.parts import DSP, Part
+from decorrgen.flows.result import Measurement, Use, overflows
 from decorrgen.hdl import export_verilog
 from decorrgen.hdl.axi import axi_ports
 from decorrgen.sim.bench import Design
@@ -20,7 +20,7 @@ from decorrgen.spec.layout import layouts
 SURELY_FITS, SURELY_OVERFLOWS = 0.75, 1.25
 
 
-def implement_core(spec: Spec, part: Part, seed: int | None) -> Entry[FpgaResult]:
+def implement_core(spec: Spec, part: Part, seed: int | None) -> Measurement:
     ports = [
         Port("input" if member.flow == In else "output", name, member.shape)
         for name, member in axi_ports(spec.datapath).items()
@@ -50,7 +50,7 @@ def _fits(spec: Spec, part: Part) -> bool:
         return True
     # On a large part, a few cells fewer are a better answer than minutes of synthesis for each.
     assert part.router
-    return part.router.is_small and not implement_core(spec, part, None).result.overflows
+    return part.router.is_small and not overflows(implement_core(spec, part, None).utilisation)
 
 
 def _above(share: float, spec: Spec, part: Part) -> dict[str, Use]:

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +12,12 @@ from decorrgen import programs
 from decorrgen.errors import CheckError
 from decorrgen.flows.cache import Entry, cached
 from decorrgen.flows.parts import LOGIC, Part, Router
+from decorrgen.flows.result import CriticalPath, Measurement, Use, overflows
 from decorrgen.sim.bench import Design
 
 _WRAPPER = "_pins"
-_NETLIST, _REPORT, _LOG = "netlist.json", "report.json", "nextpnr.log"
-# router1 gives clocks a fifth faster. In a crowded part it can run for hours, and router2 does not.
-_CROWDED = 0.5
+NETLIST = "netlist.json"
+_CELLS, _DSPS, _PACKED, _ROUTED = (f"{n}.report" for n in ("cells", "dsps", "packed", "routed"))
 
 
 class Port(NamedTuple):
@@ -27,56 +26,39 @@ class Port(NamedTuple):
     bits: int = 1
 
 
-@dataclass(frozen=True)
-class Use:
-    used: int
-    available: int
-    estimated: bool = False
-
-
-@dataclass(frozen=True)
-class CriticalPath:
-    start: str
-    end: str
-    delay_ns: float
-    routing_ns: float | None = None
-
-
-@dataclass(frozen=True)
-class FpgaResult:
-    dsp: int
-    dsp_with_registers: int
-    lut: int
-    ff: int
-    block_ram: int
-    utilisation: dict[str, Use] = field(default_factory=dict)
-    fmax_mhz: float | None = None
-    critical_path: CriticalPath | None = None
-
-    @property
-    def overflows(self) -> dict[str, Use]:
-        return {name: use for name, use in self.utilisation.items() if use.used > use.available}
-
-
-def implement(
-    design: Design, ports: Sequence[Port], part: Part, seed: int | None
-) -> Entry[FpgaResult]:
+def implement(design: Design, ports: Sequence[Port], part: Part, seed: int | None) -> Measurement:
     """Without a seed, stop once the design is packed. `ports` are all but `clk`."""
-    files = {name: text.encode() for name, text in design.files.items()}
-    if part.router:
-        files[f"{_WRAPPER}.v"] = _wrapper(design.top, ports).encode()
+    sources, router = dict(design.files), part.router
+    if router:
+        sources[f"{_WRAPPER}.v"] = _wrapper(design.top, ports)
+    # No package has pins for the data, which in a real design stays inside the chip.
+    unpinned = " ".join(f"{_WRAPPER}/w:{port.name}" for port in ports if port.bits > 1)
+    script = f"""
+        read_verilog {" ".join(sources)}
+        {part.synthesis} -top {_WRAPPER if router else design.top}
+        tee -o {_CELLS} stat -json
+        json -o {_DSPS} t:{part.dsp}
+    """
+    if router:
+        script += f"delete -port {unpinned}\nwrite_json {NETLIST}"
 
-    def flow(folder: Path) -> FpgaResult:
-        counts = _synthesise(folder, list(files), _WRAPPER if part.router else design.top, part)
-        if part.router is None:
-            return counts
-        counts = replace(counts, ff=counts.ff - sum(port.bits == 1 for port in ports))
-        packed = _pack(folder, part.router, counts)
-        if seed is None or packed.overflows:
-            return packed
-        return _route(folder, part.router, packed, seed)
+    def flow(folder: Path) -> None:
+        programs.run_yosys(script, folder, "synthesising")
+        log = (folder / programs.YOSYS_LOG).read_text(errors="replace")
+        if conflict := re.search("Driver-driver conflict.*", log):
+            raise CheckError(f"Yosys broke the design: {conflict[0][:200]}")
+        if router:
+            _nextpnr(folder, router, "packing", _PACKED, "--pack-only")
+            utilisation = _utilisation(folder, router)
+            if seed is not None and not overflows(utilisation):
+                effort = router.effort_for(utilisation[LOGIC].used)
+                options = "--seed", str(seed), "--timing-allow-fail", *effort
+                _nextpnr(folder, router, "placing and routing", _ROUTED, *options)
 
-    return cached(FpgaResult, files, [design.top, part.name, seed], flow, keep=("*.log",))
+    files = {name: text.encode() for name, text in sources.items()}
+    settings = [script, seed, router and [router.options, router.efforts]]
+    entry = cached(files, settings, flow, ["*.log", "*.report"])
+    return _read(entry, part, wrapper_bits=sum(port.bits == 1 for port in ports) if router else 0)
 
 
 def _wrapper(top: str, ports: Sequence[Port]) -> str:
@@ -98,72 +80,55 @@ def _wrapper(top: str, ports: Sequence[Port]) -> str:
     return "\n".join([f"module {_WRAPPER}({', '.join(declared)});", *body, instance, "endmodule\n"])
 
 
-def _synthesise(folder: Path, sources: list[str], top: str, part: Part) -> FpgaResult:
-    script = f"read_verilog {' '.join(sources)}\n{part.synthesis} -top {top}\n"
-    programs.run_yosys(f"{script}write_json {_NETLIST}", folder, "synthesising")
-    if conflict := re.search(
-        r"Driver-driver conflict.*", (folder / programs.YOSYS_LOG).read_text()
+def _nextpnr(folder: Path, router: Router, doing: str, report: str, *options: str) -> None:
+    files = "--json", NETLIST, "--report", report
+    log = folder / "nextpnr.log"
+    if not programs.run(
+        programs.yowasp(router.program, *router.options, *files, *options), log, doing
     ):
-        raise CheckError(f"Yosys broke the design: {conflict[0][:200]}")
-    netlist = json.loads((folder / _NETLIST).read_bytes())
-    module = netlist["modules"][top]
-    if part.router:
-        # No package has pins for the data, which in a real design stays inside the chip.
-        module["ports"] = {
-            name: port for name, port in module["ports"].items() if len(port["bits"]) == 1
-        }
-        (folder / _NETLIST).write_text(json.dumps(netlist))
+        raise CheckError(f"nextpnr failed at {doing}: {programs.first_error(log)}")
 
-    cells = module["cells"].values()
-    types = Counter(cell["type"] for cell in cells)
+
+def _load(file: Path) -> Any:
+    return json.loads(file.read_bytes())
+
+
+def _utilisation(folder: Path, router: Router) -> dict[str, Use]:
+    sites = _load(folder / _PACKED)["utilization"]
+    return {name: Use(**sites[site]) for name, site in router.sites.items()}
+
+
+def _read(entry: Entry, part: Part, wrapper_bits: int) -> Measurement:
+    folder = entry.folder
+    types = _load(folder / _CELLS)["design"]["num_cells_by_type"]
+    dsps = [
+        cell
+        for each in _load(folder / _DSPS)["modules"].values()
+        for cell in each["cells"].values()
+    ]
 
     def total(weights: Mapping[str, int]) -> int:
+        pairs = ((name, pattern) for name in types for pattern in weights)
         return sum(
-            count * weight
-            for name, count in types.items()
-            for pattern, weight in weights.items()
-            if fnmatchcase(name, pattern)
+            types[name] * weights[pattern] for name, pattern in pairs if fnmatchcase(name, pattern)
         )
 
-    return FpgaResult(
-        dsp=types[part.dsp],
-        dsp_with_registers=sum(_has_registers(cell, part) for cell in cells),
+    found = Measurement(
+        dsp=len(dsps),
+        dsp_with_registers=sum(_has_registers(cell["parameters"], part) for cell in dsps),
         lut=total(part.luts),
-        ff=total(part.flip_flops),
+        ff=total(part.flip_flops) - wrapper_bits,
         block_ram=total(part.block_rams),
+        utilisation=_utilisation(folder, part.router) if part.router else {},
+        folder=folder,
+        cached=entry.reused,
     )
-
-
-def _has_registers(cell: Mapping[str, Any], part: Part) -> bool:
-    def is_set(name: str) -> bool:
-        return cell["parameters"].get(name, "NONE").strip("0 ") not in ("", "NONE")
-
-    return cell["type"] == part.dsp and all(any(map(is_set, group)) for group in part.dsp_registers)
-
-
-def _nextpnr(folder: Path, router: Router, doing: str, *options: str) -> Any:
-    files = "--json", _NETLIST, "--report", _REPORT
-    command = programs.yowasp(router.program, *router.options, *files, *options)
-    if not programs.run(command, folder / _LOG, doing):
-        raise CheckError(f"nextpnr failed at {doing}: {programs.first_error(folder / _LOG)}")
-    return json.loads((folder / _REPORT).read_bytes())
-
-
-def _pack(folder: Path, router: Router, counts: FpgaResult) -> FpgaResult:
-    sites = _nextpnr(folder, router, "packing", "--pack-only")["utilization"]
-    return replace(counts, utilisation={name: Use(**sites[s]) for name, s in router.sites.items()})
-
-
-def _route(folder: Path, router: Router, packed: FpgaResult, seed: int) -> FpgaResult:
-    logic = packed.utilisation[LOGIC]
-    crowded = logic.used > _CROWDED * logic.available and not router.is_small
-    algorithm = "router2" if crowded else "router1"
-    options = "--seed", str(seed), "--router", algorithm, "--timing-allow-fail"
-    report = _nextpnr(folder, router, "placing and routing", *options)
+    if not (folder / _ROUTED).exists():
+        return found
+    report = _load(folder / _ROUTED)
     (clock,) = (clock for name, clock in report["fmax"].items() if "clk" in name)
-    steps = max(
-        (path["path"] for path in report["critical_paths"] if "clk" in path["from"] == path["to"]),
-        key=lambda steps: sum(step["delay"] for step in steps),
+    (steps,) = (
+        path["path"] for path in report["critical_paths"] if "clk" in path["from"] == path["to"]
     )
     path = CriticalPath(
         start=_register(steps[0]["to"]["cell"]),
@@ -171,7 +136,14 @@ def _route(folder: Path, router: Router, packed: FpgaResult, seed: int) -> FpgaR
         delay_ns=round(sum(step["delay"] for step in steps), 2),
         routing_ns=round(sum(step["delay"] for step in steps if step["type"] == "routing"), 2),
     )
-    return replace(packed, fmax_mhz=round(clock["achieved"], 1), critical_path=path)
+    return replace(found, fmax_mhz=round(clock["achieved"], 1), timing="routed", critical_path=path)
+
+
+def _has_registers(parameters: Mapping[str, str], part: Part) -> bool:
+    def is_set(name: str) -> bool:
+        return parameters.get(name, "0").strip("0 ") not in ("", "NONE")
+
+    return all(any(map(is_set, group)) for group in part.dsp_registers)
 
 
 def _register(cell: str) -> str:

@@ -12,6 +12,7 @@ from decorrgen.spec.timing import FEWEST_IN_MEMORY, Phase
 # Strobes, counters and flags, which do not depend on the formats: registers, then logic.
 _CORE_CONTROL, _LINE_CONTROL, _CELL_CONTROL = (80, 90), (25, 30), (15, 5)
 _FOLDED_CONTROL, _MEMORY_CONTROL = (60, 70), (2, 3)  # the last, for each address bit
+_RECODED = 0.75  # the share of logic that is left in a product whose digits are recoded
 
 
 class Memory(NamedTuple):
@@ -65,7 +66,8 @@ def _count_product(found: Inventory, product: Product, count: int) -> None:
     parts = 0.6 * digits if not hard else min(digits, whole)
     found.add(count, 2 * hard + digits + parts + whole, 0)
     joins = whole * (len(product.tiles) > 1)
-    found.product_logic_bits += count * (product.soft_bits + 2 * digits + joins)
+    rows = product.soft_bits + 2 * digits
+    found.product_logic_bits += count * (rows * (1 if product.dsp else _RECODED) + joins)
 
 
 def _count_cells(found: Inventory, path: Datapath) -> None:

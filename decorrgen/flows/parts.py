@@ -28,6 +28,10 @@ class Router:
     sites: Mapping[str, str]  # its name for each resource that can run out
     capacity: Mapping[str, int]
     fabric: Fabric
+    efforts: tuple[tuple[int, tuple[str, ...]], ...]  # options, from so many logic cells up
+
+    def effort_for(self, logic_cells: int) -> tuple[str, ...]:
+        return [options for least, options in self.efforts if logic_cells >= least][-1]
 
     @property
     def is_small(self) -> bool:
@@ -71,6 +75,11 @@ ECP5 = Part(
         },
         capacity={DSP: 156, LOGIC: 83640, FLIP_FLOPS: 83640, BLOCK_RAM: 208},
         fabric=Fabric(1.1, ((512, 36), (1024, 18), (2048, 9), (4096, 4)), 2048, True),
+        # router1 gives faster clocks. In a crowded part, it and the default placer run for hours.
+        efforts=(
+            (0, ("--router", "router1")),
+            (40_000, ("--router", "router2", "--placer", "static")),
+        ),
     ),
 )
 UP5K = Part(
@@ -89,6 +98,7 @@ UP5K = Part(
         sites={DSP: "ICESTORM_DSP", LOGIC: "ICESTORM_LC", BLOCK_RAM: "ICESTORM_RAM"},
         capacity={DSP: 8, LOGIC: 5280, BLOCK_RAM: 30},
         fabric=Fabric(1.0, ((256, 16), (512, 8), (1024, 4), (2048, 2)), 64, False, 0.25),
+        efforts=((0, ("--router", "router1")),),
     ),
 )
 XC7 = Part(

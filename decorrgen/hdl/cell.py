@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from decorrgen.hdl.arithmetic import overflows, rounding_offset, saturated, truncated, wrapped
 from decorrgen.hdl.block import Block, delay_line, delayed, stage, wire
 from decorrgen.hdl.link import PHASES, Command, Flag, control, link
-from decorrgen.hdl.product import multiply
+from decorrgen.hdl.product import multiply, negated_product
 from decorrgen.hdl.ring import Ring
 from decorrgen.spec import Datapath
 from decorrgen.spec.timing import Phase
@@ -71,10 +71,11 @@ class _Cell(Block):
         """weight += identity - z_r z_c. Returns whether that clipped."""
         path, command, shift = self.path, self.control_in.command, self.path.update_shift
         plan = path.update_product(square=diagonal[0] is True)
-        z_product = multiply(m, "z_product", *self._crossing.carry("z"), plan)
+        z_row, z_col = self._crossing.carry("z")
+        minus_zz = negated_product(m, "z_product", z_row, z_col, plan)
         identity = _either(diagonal[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
         target = identity + rounding_offset(shift, path.rounding)
-        error = wire(m, "error", target - z_product.shift_left(path.error.frac - 2 * path.z.frac))
+        error = wire(m, "error", target + minus_zz.shift_left(path.error.frac - 2 * path.z.frac))
         adapt = command[Command.ADAPT]
         exact = truncated(wrapped(error, max(path.error.bits, shift + 2)), shift, path.rounding)
         change = stage(m, "change", Mux(adapt, exact, C(0, exact.shape())))

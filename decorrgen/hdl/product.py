@@ -11,21 +11,25 @@ from typing import NamedTuple
 from amaranth import C, Cat, Module, Mux, Value
 
 from decorrgen.hdl.arithmetic import with_sign, wrapped
-from decorrgen.hdl.block import stage
+from decorrgen.hdl.block import stage, wire
 from decorrgen.spec.product import Product
 
 _ICE40_BITS = 17  # 16, and the zero that stands for an unsigned operand's sign
 
 
 class _Term(NamedTuple):
+    """(value + carry) * 2^shift. Inverting a word and adding the carry negates it."""
+
     value: Value
     shift: int
+    carry: Value | None = None
 
 
 def multiply(m: Module, name: str, a: Value, b: Value, product: Product) -> Value:
     a, b = with_sign(a), with_sign(b)
     if (len(a), len(b)) != (product.a_bits, product.b_bits):
         raise ValueError(f"{name} is {len(a)}x{len(b)} bits, and was planned as {product}")
+    bits = len(a) + len(b)
     hard: list[_Term] = []
     soft: list[_Term] = []
     for tile in product.tiles:
@@ -33,19 +37,24 @@ def multiply(m: Module, name: str, a: Value, b: Value, product: Product) -> Valu
         shift = tile.a.start + tile.b.start + tile.doubled
         if tile.hard:
             label = f"{name}_hard{len(hard) or ''}"
-            operands = stage(m, f"{label}_a", left), stage(m, f"{label}_b", right)
-            hard.append(
-                _Term(stage(m, label, with_sign(operands[0]) * with_sign(operands[1])), shift)
-            )
+            left, right = stage(m, f"{label}_a", left), stage(m, f"{label}_b", right)
+            hard.append(_Term(stage(m, label, with_sign(left) * with_sign(right)), shift))
         else:
             narrow, wide = sorted((left, right), key=len)
             soft += _digit_products(narrow, wide, shift)
     if len(product.tiles) == len(hard) == 1 and max(len(a), len(b)) <= _ICE40_BITS:
         # Yosys 0.71 drops an iCE40 multiplier that two whole registers follow. Two parts are safe.
-        (whole, _), bits = hard[0], len(a) + len(b)
+        whole = hard[0].value
         parts = stage(m, f"{name}_low", whole[:1]), stage(m, f"{name}_high", whole[1:bits])
         return Cat(parts).as_signed()
-    return _finish(m, name, hard, soft, len(a) + len(b))
+    return _finish(m, name, hard, soft, bits)
+
+
+def negated_product(m: Module, name: str, a: Value, b: Value, product: Product) -> Value:
+    """-a b. In logic the sign costs nothing; a hard multiplier leaves it to the next adder."""
+    if product.dsp is not None or len(a) < 4:
+        return -multiply(m, name, a, b, product)
+    return _finish(m, name, [], list(_recoded_products(m, name, a, b)), len(a) + len(b))
 
 
 def multiply_by_constant(m: Module, name: str, value: Value, factor: int) -> Value:
@@ -69,12 +78,15 @@ def _rows(value: Value, factor: int) -> list[_Term]:
     return [_Term(value, bit) for bit in range(factor.bit_length()) if factor >> bit & 1]
 
 
+def _gated(gate: Value, value: Value) -> Value:
+    return Mux(gate, value, C(0, value.shape()))
+
+
 def _digit_products(digits: Value, other: Value, shift: int) -> Iterator[_Term]:
     """`other` times each two bits of `digits`."""
-    zero = C(0, other.shape())
     for low in range(0, len(digits), 2):
         *lower, upper = (
-            Mux(digits[bit], other, zero).shift_left(bit - low)
+            _gated(digits[bit], other).shift_left(bit - low)
             for bit in range(low, min(low + 2, len(digits)))
         )
         if digits.shape().signed and low + 2 >= len(digits):
@@ -83,11 +95,33 @@ def _digit_products(digits: Value, other: Value, shift: int) -> Iterator[_Term]:
             yield _Term(lower[0] + upper if lower else upper, shift + low)
 
 
+def _recoded_products(m: Module, name: str, a: Value, b: Value) -> Iterator[_Term]:
+    """b times each base-4 digit of -a, with digits chosen so that a row needs no adder.
+
+    The middle digits run from -1 to 2, which makes each bit of a row one 4-input LUT, and the top
+    one from -2 to 2. The lowest stays 0 to 3, because no adder has room for its carry.
+    """
+    top = 2 * ((len(a) - 1) // 2)
+    middle = range(2, top, 2)
+    codes = wire(m, f"{name}_codes", sum(1 << low for low in middle) - a)
+    once, twice = Cat(b, b[-1]).as_signed(), b.shift_left(1)
+    yield from _digit_products(codes[:2], b, 0)
+    for low in middle:
+        odd, large = codes[low], codes[low + 1]
+        row = Mux(large, Mux(odd, twice, once), _gated(~odd, ~once))
+        yield _Term(row, low, ~large & ~odd)
+    odd, even, negative = codes[top], codes[top + 1], codes[-1]
+    row = Mux(odd, once, _gated(even, twice))
+    yield _Term(Mux(negative, ~row, row), top, negative)
+
+
 def _finish(m: Module, name: str, hard: list[_Term], soft: list[_Term], bits: int) -> Value:
     """`hard` is two clocks old, and `soft` is new. Adds them up by the third clock."""
 
     def staged(label: str, term: _Term) -> _Term:
-        return _Term(stage(m, label, wrapped(with_sign(term.value), bits - term.shift)), term.shift)
+        value = stage(m, label, wrapped(with_sign(term.value), bits - term.shift))
+        carry = None if term.carry is None else stage(m, f"{label}_carry", term.carry)
+        return _Term(value, term.shift, carry)
 
     soft = sorted(soft, key=lambda term: term.shift)
     soft = [staged(f"{name}_digit{index}", term) for index, term in enumerate(soft)]
@@ -101,6 +135,14 @@ def _finish(m: Module, name: str, hard: list[_Term], soft: list[_Term], bits: in
 
 
 def _total(terms: Sequence[_Term]) -> _Term:
-    least = min(term.shift for term in terms)
-    first, *rest = (term.value.shift_left(term.shift - least) for term in terms)
-    return _Term(sum(rest, first), least)
+    """Each adder takes in the carry of the term that it adds. The lowest term's is passed on."""
+    lowest, *rest = sorted(terms, key=lambda term: term.shift)
+    total = lowest.value
+    for value, shift, carry in rest:
+        gap = shift - lowest.shift
+        if carry is None:
+            total += value.shift_left(gap)
+        else:
+            left, right = (Cat(carry, word).as_signed() for word in (total.shift_right(gap), value))
+            total = Cat(total[:gap], (left + right)[1:]).as_signed()
+    return _Term(total, lowest.shift, lowest.carry)

@@ -38,13 +38,24 @@ async def stream(context, core, x, clocks):
     return taken, given
 
 
-@pytest.mark.parametrize("keys", [{}, {"array.update_delay": 4}, {"array.update_delay": 0}])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"array.update_delay": 4},
+        {"array.update_delay": 0},
+        {"array.cells": 1},
+        {"array.cells": 4},
+    ],
+)
 def test_stated_latency_and_rate_are_the_measured_ones(keys):
     spec = load_spec(EVENTFUL, keys)
     timing, x = spec.datapath.timing, stress_codes(spec, 30)
 
     async def bench(context, core, _):
-        taken, given = await stream(context, core, x, 30 * timing.cycles_per_sample + 50)
+        taken, given = await stream(
+            context, core, x, 30 * timing.cycles_per_sample + timing.latency
+        )
         assert set(np.diff(taken)) == {timing.cycles_per_sample}
         assert [clock + timing.latency for clock in taken] == list(given)
         assert list(given.values()) == GoldenModel(spec).process(x).codes.tolist()
@@ -52,11 +63,12 @@ def test_stated_latency_and_rate_are_the_measured_ones(keys):
     simulate(spec, bench)
 
 
-def test_stated_update_delay_is_the_measured_one():
-    spec = load_spec(EVENTFUL, {"step.normalize": False, "remove_dc": False})
+@pytest.mark.parametrize("cells", ["full", 1, 3])
+def test_stated_update_delay_is_the_measured_one(cells):
+    spec = load_spec(EVENTFUL, {"step.normalize": False, "remove_dc": False, "array.cells": cells})
 
     async def bench(context, core, _):
-        _, given = await stream(context, core, np.full((30, 3), 512), 60)
+        _, given = await stream(context, core, np.full((30, 3), 512), 300)
         y = list(given.values())
         # Update D is the first, and sample D + 1 the first to see it.
         assert next(k for k in range(30) if y[k] != y[0]) == spec.array.update_delay + 1
@@ -64,7 +76,14 @@ def test_stated_update_delay_is_the_measured_one():
     simulate(spec, bench)
 
 
-@pytest.mark.parametrize("keys", [{}, {"array.update_delay": 0, "step.normalize": False}])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"array.update_delay": 0, "step.normalize": False},
+        {"channels": 4, "array.cells": 1, "step.normalize": False},
+    ],
+)
 def test_a_reset_at_any_phase_is_a_fresh_start(keys):
     spec = load_spec(EVENTFUL, {"channels": 2, **keys})
     timing = spec.datapath.timing

@@ -1,9 +1,13 @@
 """The exported Verilog equals the golden model: y, status pins and final W, under stalls."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from decorrgen import cosim, load_spec
+from decorrgen import cosim, generate, load_spec
+from decorrgen.spec.layout import layouts
 from tests.cases import EVENTFUL, random_spec
 from tests.golden.test_local import wide_keys
 
@@ -42,6 +46,38 @@ def test_no_update_delay(normalize):
     assert_equal(spec, "icarus", 300)
 
 
+@pytest.mark.parametrize(
+    ("channels", "cells", "simulator", "keys"),
+    [
+        (5, 1, "verilator", {}),
+        (3, 1, "amaranth", {"step.normalize": False}),
+        (4, 1, "icarus", {"array.update_delay": 0, "step.interval": 8}),
+        (5, 2, "icarus", {}),  # a short first pass
+        (4, 4, "icarus", {"array.shared_products": False}),
+        (5, 7, "icarus", {}),  # a short last line
+        (3, 4, "amaranth", {"step.normalize": False}),
+        (4, 6, "icarus", {"array.clock": 1e6, "array.sample_rate": 1e4}),  # no overlap
+    ],
+)
+def test_folded_arrays(channels, cells, simulator, keys):
+    spec = load_spec(EVENTFUL, {"channels": channels, "array.cells": cells, **keys})
+    assert spec.datapath.layout.cells == cells
+    assert_equal(spec, simulator, 200)
+
+
+def test_an_sram_that_garbles_collisions_can_stand_in_for_every_memory():
+    spec = load_spec(EVENTFUL, {"channels": 5, "array.cells": 2})
+    swapped = []
+    for file in generate(spec, "core").folder.glob("*.v"):
+        strict = r"write && write_address == read_address ? 'bx : \g<0>"
+        text, count = re.subn(r"words\[read_address\]", strict, file.read_text())
+        file.write_text(text)
+        swapped += [file.name] * count
+    assert "whitener_weights.v" in swapped
+    assert len(swapped) == 10
+    assert_equal(spec, "icarus", 200, verilog="core")
+
+
 def test_63_bit_words():
     assert_equal(load_spec(wide_keys(63), {"formats.update_bits": 31}), "icarus", 300)
 
@@ -56,6 +92,19 @@ def test_random_specs_up_to_16_channels(seed):
 @pytest.mark.soak
 def test_ten_million_samples_at_8_channels():
     assert_equal({"channels": 8}, "verilator", 10_000_000)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("layout", [*layouts(6), *layouts(7)], ids=str)
+def test_every_layout_of_six_and_seven_channels(layout):
+    keys = {"channels": layout.channels, "array.cells": layout.cells}
+    assert_equal(load_spec(EVENTFUL, keys), "verilator", 20_000)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", ["audio16", "eeg64"])
+def test_the_folded_examples(name):
+    assert_equal(Path(__file__).parents[2] / f"examples/{name}.toml", "verilator", 20_000)
 
 
 @pytest.mark.soak

@@ -1,0 +1,41 @@
+"""What a flow measured."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Use:
+    used: int
+    available: int
+    estimated: bool = False
+
+
+@dataclass(frozen=True)
+class CriticalPath:
+    start: str
+    end: str
+    delay_ns: float
+    routing_ns: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    fmax_mhz: float | None = None
+    timing: str | None = None  # "routed", or "estimated" with no placement
+    critical_path: CriticalPath | None = None
+    dsp: int = 0
+    dsp_with_registers: int = 0
+    lut: int = 0
+    ff: int
+    block_ram: int = 0
+    utilisation: dict[str, Use] = field(default_factory=dict)
+    area: float | None = None  # in the cell library's unit
+    gates: int | None = None
+    power_mw: float | None = None
+    folder: Path  # in the cache: the logs, and an ASIC's netlist
+    cached: bool
+
+
+def overflows(utilisation: dict[str, Use]) -> dict[str, Use]:
+    return {name: use for name, use in utilisation.items() if use.used > use.available}

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+
+from decorrgen import load_spec, synth
+from decorrgen.api import synth as synth_module
+from decorrgen.explore.cost import cost_of
+from decorrgen.hdl import export_verilog
+from tests.cases import EVENTFUL, TINY, random_spec
+
+OSU018 = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
+
+
+@pytest.mark.parametrize("keys", [{}, {"channels": 3, "array.cells": 1}])
+def test_the_netlist_equals_the_golden_model_from_an_unknown_state(liberty, keys):
+    found = synth(TINY, "asic", liberty=liberty, samples=150, overrides=keys)
+    assert (found.passed, found.samples, found.mismatches) == (True, 150, 0)
+    assert (found.folder / "netlist.v").read_text().count("  DFF ") == found.ff > 300
+    assert 10 * found.ff + 2 * (found.gates - found.ff) < found.area < 10 * found.gates
+    assert (found.fmax_mhz is None) == any("OpenSTA" in note for note in found.notes)
+
+
+def test_a_netlist_that_needs_a_power_up_value_fails(liberty, monkeypatch):
+    def without_a_reset(spec):
+        files = export_verilog(spec)
+        reset = "if (rst) loaded <= 1'h0;\n    else "
+        assert reset in files["whitener_guard.v"]
+        return files | {"whitener_guard.v": files["whitener_guard.v"].replace(reset, "")}
+
+    assert synth(TINY, "asic", liberty=liberty, samples=50).passed
+    monkeypatch.setattr(synth_module, "export_verilog", without_a_reset)
+    found = synth(TINY, "asic", liberty=liberty, samples=50)
+    assert (found.passed, found.cached) == (False, False)
+    assert "X or Z" in found.failure
+
+
+@pytest.mark.flows
+@pytest.mark.parametrize("seed", range(10))
+def test_random_specs_on_a_real_library(seed):
+    spec = random_spec(seed, channels=2 + seed % 2)
+    found = synth(spec, "asic", liberty=OSU018, samples=100, seed=seed)
+    assert (found.failure, found.mismatches, found.timing) == (None, 0, "estimated")
+    assert 50 < found.fmax_mhz < 1000
+    assert found.area / 96 == pytest.approx(cost_of(spec.datapath).cost, rel=0.3)  # 96: a flip-flop
+
+
+@pytest.mark.flows
+def test_power_follows_the_clock():
+    slow, fast = (
+        synth(load_spec(EVENTFUL, {"channels": 1, "array.clock": hz}), "asic", liberty=OSU018)
+        for hz in (1e7, 1e8)
+    )
+    assert fast.power_mw == pytest.approx(10 * slow.power_mw, rel=0.05)
