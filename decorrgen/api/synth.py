@@ -20,6 +20,7 @@ from decorrgen.spec import Spec, SpecSource, load_spec, read_keys
 
 ASIC = "asic"
 TARGETS = (*PARTS, ASIC)
+MAX_GATE_SAMPLES = 1_000_000
 MAX_SEED = 2**31 - 1
 NO_TIMER_NOTE = "OpenSTA's `sta` is not on PATH, so there is no timing or power (Debian: opensta)"
 
@@ -100,8 +101,10 @@ def _does_not_fit(keys: dict[str, Any], part: Part, excess: dict[str, Use]) -> s
 
 def _for_asic(spec: Spec, liberty: Path, samples: int | None, seed: int) -> SynthResult:
     samples = fewest_samples(spec.datapath) if samples is None else samples
-    if samples < 1:
-        raise InputError(f"the gate-level simulation needs at least 1 sample, not {samples}")
+    if not 1 <= samples <= MAX_GATE_SAMPLES:
+        raise InputError(
+            f"--samples must be 1 to {MAX_GATE_SAMPLES:,} at gate level, not {samples}"
+        )
     library = asic.read_liberty(liberty)
     toolchain.require("icarus")
     found = asic.map_to_cells(Design(spec.name, export_verilog(spec)), library, spec.array.clock)

@@ -80,8 +80,9 @@ def analyze(as_json: bool, **arguments: Any) -> None:
         f"steady rho {result.predicted_rho:.3g}; float {result.float_rho:.3g}, "
         f"loss {decibels(result.loss_db)}, SNR against float about {decibels(result.snr_db)}",
         *(f"  {share:9.2g}  {cause}" for cause, share in result.contributions.items()),
-        f"cost       {result.cost.stored_bits:,} stored bits; "
-        f"multipliers: {result.cost.multiplier_sizes}",
+        f"cost       {result.cost.dsp:,} DSP blocks, about {result.cost.lut:,} LUTs, "
+        f"{result.cost.stored_bits:,} stored bits",
+        f"products   {result.cost.multiplier_sizes}",
         "",
         result.advice,
     ]

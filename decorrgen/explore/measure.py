@@ -15,7 +15,7 @@ from decorrgen.fixedpoint import Codes, Format, Values, to_codes
 from decorrgen.golden import FloatModel, GoldenModel
 from decorrgen.golden.metrics import Snr, rho_of
 from decorrgen.spec import Spec, Status
-from decorrgen.spec.tables import MAX_WEIGHT_BITS, Formats
+from decorrgen.spec.tables import MAX_WEIGHT_BITS, Array, Formats
 
 SNAPSHOTS = 96
 CONFIDENCE = 0.95
@@ -82,7 +82,8 @@ def reference_spec(spec: Spec) -> Spec:
     )
     # Not validated again: no limit on word lengths applies to float.
     dc = spec.dc.model_copy(update={"extra_bits": 0})
-    return spec.model_copy(update={"formats": formats, "dc": dc})
+    array = Array(update_delay=spec.array.update_delay)
+    return spec.model_copy(update={"formats": formats, "dc": dc, "array": array})
 
 
 def snapshot_times(samples: int) -> list[int]:

@@ -75,10 +75,10 @@ ECP5 = Part(
         },
         capacity={DSP: 156, LOGIC: 83640, FLIP_FLOPS: 83640, BLOCK_RAM: 208},
         fabric=Fabric(1.1, ((512, 36), (1024, 18), (2048, 9), (4096, 4)), 2048, True),
-        # router1 gives faster clocks. In a crowded part, it and the default placer run for hours.
+        # A crowded part routes only with the shortest wires, whatever they do to the clock.
         efforts=(
             (0, ("--router", "router1")),
-            (40_000, ("--router", "router2", "--placer", "static")),
+            (40_000, ("--router", "router2", "--no-tmdriv")),
         ),
     ),
 )

@@ -58,7 +58,7 @@ class _Cell(Block):
         start = _always(True) if full else delay_line(m, "starts", self.control_in.start, Phase.SUM)
         self._crossing = crossing = _Crossing(m, self, start, diagonal)
 
-        clipped = self._adapt(m, diagonal, gain_square)
+        clipped = self._adapt(m, diagonal, self._change(m, diagonal, gain_square))
         self._multiply(m, diagonal)
         row_flags, col_flags = crossing.arriving("flags")
         flags = delayed(m, "clipped_delay", clipped, Phase.SUM - Phase.WEIGHT) << Flag.CLIPPED
@@ -67,49 +67,59 @@ class _Cell(Block):
         crossing.leave("flags", row_flags, col_flags | flags)
         return crossing.row
 
-    def _adapt(self, m: Module, diagonal: Strobe, gain_square: Value) -> Signal:
-        """weight += identity - z_r z_c. Returns whether that clipped."""
-        path, command, shift = self.path, self.control_in.command, self.path.update_shift
+    def _change(self, m: Module, diagonal: Strobe, gain_square: Value) -> Value:
+        """identity - z_r z_c in the weight's last bits, a clock before the weight has it."""
+        path, shift, crossing = self.path, self.path.update_shift, self._crossing
         plan = path.update_product(square=diagonal[0] is True)
-        z_row, z_col = self._crossing.carry("z")
+        zeros = path.error.frac - 2 * path.z.frac
+        z_row, z_col = crossing.carry("z")
+        if plan.dsp is None and shift <= 0 and diagonal[0] is False and path.layout.is_full:
+            # With nothing to add, the clock that would do so is one that z spends in the link.
+            minus_zz = negated_product(m, "change", crossing.row["z"], self.col_out.z, plan)
+            return minus_zz.shift_left(zeros - shift)
         minus_zz = negated_product(m, "z_product", z_row, z_col, plan)
         identity = _either(diagonal[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
         target = identity + rounding_offset(shift, path.rounding)
-        error = wire(m, "error", target + minus_zz.shift_left(path.error.frac - 2 * path.z.frac))
-        adapt = command[Command.ADAPT]
-        exact = truncated(wrapped(error, max(path.error.bits, shift + 2)), shift, path.rounding)
-        change = stage(m, "change", Mux(adapt, exact, C(0, exact.shape())))
+        error = wire(m, "error", target + minus_zz.shift_left(zeros))
+        change = truncated(wrapped(error, max(path.error.bits, shift + 2)), shift, path.rounding)
+        if not path.layout.is_full:
+            # A weight that is not to adapt has to go round its ring all the same.
+            change = Mux(self.control_in.command[Command.ADAPT], change, C(0, change.shape()))
+        return stage(m, "change", change)
 
+    def _adapt(self, m: Module, diagonal: Strobe, change: Value) -> Signal:
+        """Reload the weight, or change it and let it leak. Returns whether that clipped."""
+        path, early, command = self.path, self.control_in.command, self.control_out.command
         turn, (old,) = self.ring.build(m, self.control_in.turn)
         updated = old + change
         row_leak, col_leak = self._crossing.carry("leak")
         if path.spec.guard.leak:
             wanted = delayed(m, "leak_delay", row_leak | col_leak, Phase.COMMAND)
-            leaks = stage(m, "leaks", wanted & adapt & command[Command.LEAK])
+            leaks = stage(m, "leaks", wanted & early[Command.ADAPT] & early[Command.LEAK])
             leakage = old.shift_right(path.leak_shift)
             updated -= wire(m, "leakage", Mux(leaks, leakage, C(0, leakage.shape())))
         updated = wrapped(wire(m, "updated", updated), max(len(old), len(change)) + 1)
 
-        clipped = Signal(reset_less=True)
-        with m.If(self.control_out.command[Command.RELOAD] & turn):
-            initial = _either(diagonal[Phase.COMMAND + 1], path.initial_weight, 0)
-            m.d.sync += [self.weight.eq(initial), clipped.eq(0)]
-        with m.Elif(turn):
-            m.d.sync += [
-                self.weight.eq(saturated(updated, len(old))),
-                clipped.eq(overflows(updated, len(old))),
-            ]
-        return clipped
+        # Gates, not a choice: an ECP5 tile has one reset wire, and one for each cell clogs it.
+        reload = command[Command.RELOAD]
+        initial = _either(diagonal[Phase.COMMAND + 1], path.initial_weight, 0)
+        kept = saturated(updated, len(old)) & (~reload).replicate(len(old))
+        if path.layout.is_full:
+            turn &= reload | command[Command.ADAPT]
+        with m.If(turn):
+            m.d.sync += self.weight.eq(kept | (initial & reload.replicate(len(old))))
+        return stage(m, "clipped", overflows(updated, len(old)) & command[Command.ADAPT])
 
     def _multiply(self, m: Module, diagonal: Strobe) -> None:
         path, crossing = self.path, self._crossing
         tap = self.weight.shift_right(path.tap_shift)
-        row_x, col_x = crossing.carry("x")
+        crossing.carry("x")
+        row_x, col_x = crossing.row["x"], self.col_out.x
         if not path.shares_products:
             plan = path.product(path.tap.bits, path.x.bits)
-            to_row = to_col = multiply(m, "row_product", tap, self.col_out.x, plan)
+            to_row = to_col = multiply(m, "row_product", tap, col_x, plan)
             if diagonal[0] is not True:
-                to_col = multiply(m, "col_product", tap, crossing.row["x"], plan)
+                to_col = multiply(m, "col_product", tap, row_x, plan)
             crossing.add("sum", to_row, to_col)
         elif diagonal[0] is True:
             # The end of the line takes off taps * x, and so does this cell's product for it.
@@ -117,7 +127,7 @@ class _Cell(Block):
             crossing.carry("sum")
         else:
             plan = path.product(path.tap.bits, path.x.bits + 1)
-            product = multiply(m, "product", tap, stage(m, "x_pair", row_x + col_x), plan)
+            product = multiply(m, "product", tap, wire(m, "x_pair", row_x + col_x), plan)
             crossing.add("taps", tap, tap)
             crossing.add("sum", product, product)
 

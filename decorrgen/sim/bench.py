@@ -75,7 +75,15 @@ def power_up_arguments(seed: int) -> list[str]:
 
 
 def write_sources(folder: Path, design: Design, path: Datapath, *templates: str) -> list[str]:
-    """Write the design, the monitor and any bench into `folder`. Returns their names there."""
+    """Returns their names in `folder`."""
+    sources = bench_sources(design, path, *templates)
+    for name, text in sources.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return list(sources)
+
+
+def bench_sources(design: Design, path: Datapath, *templates: str) -> dict[str, str]:
+    """The design, the monitor and any bench, by file name."""
     n, timing = path.channels, path.timing
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), undefined=jinja2.StrictUndefined
@@ -99,9 +107,7 @@ def write_sources(folder: Path, design: Design, path: Datapath, *templates: str)
     }
     for name in ("monitor.v", *templates):
         sources[name] = environment.get_template(f"{name}.j2").render(context) + "\n"
-    for name, text in sources.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    return list(sources)
+    return sources
 
 
 def build(tool: Tool, command: Sequence[str], folder: Path) -> None:

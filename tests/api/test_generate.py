@@ -18,8 +18,8 @@ def test_the_folder_has_what_the_manifest_says(cli, spec_file):
     assert manifest["formats"]["input"] == {"bits": 12, "frac": 11}
     assert manifest["formats"]["output"] == {"bits": 16, "frac": 11}
     assert [manifest[key] for key in ("update_delay", "latency", "cycles_per_sample")] == [
-        11,
-        16,
+        18,
+        24,
         1,
     ]
     assert load_spec("a b/é/spec.toml") == load_spec(spec_file, {"formats.input": "Q1.11"})

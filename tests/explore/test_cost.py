@@ -17,7 +17,8 @@ def count(files, module, own):
 
 def register_bits(text):
     declarations = re.findall(
-        r"(?m)^  reg (?:signed )?(?:\[(\d+):0\] )?\w+(?: \[(?:0:)?(\d+)(?::0)?\])?;", text
+        r" reg (?:signed )?(?:\[(\d+):0\] )?\w+(?: \[(?:0:)?(\d+)(?::0)?\])?;",
+        text,
     )
     return sum((int(top or 0) + 1) * (int(last or 0) + 1) for top, last in declarations)
 

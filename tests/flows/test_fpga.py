@@ -81,7 +81,7 @@ def test_a_core_that_no_folding_can_fit():
         (("--target", "xc7", "--seed", -1), "the seed must be"),
         (("--target", "asic", "--liberty", "x.lib"), "cannot read x.lib"),
         (("--target", "asic", "--liberty", "three.toml"), "the Liberty file cannot be used"),
-        (("--target", "asic", "--liberty", "three.toml", "--samples", 0), "at least 1 sample"),
+        (("--target", "asic", "--liberty", "three.toml", "--samples", 0), "must be 1 to"),
     ],
 )
 def test_bad_input(cli, spec_file, options, message):

@@ -87,7 +87,7 @@ def test_stated_update_delay_is_the_measured_one(cells):
 def test_a_reset_at_any_phase_is_a_fresh_start(keys):
     spec = load_spec(EVENTFUL, {"channels": 2, **keys})
     timing = spec.datapath.timing
-    x = np.random.default_rng(0).integers(-2048, 2048, (140 if not keys else 5, 2))
+    x = np.random.default_rng(0).integers(-2048, 2048, (140 if not keys else 5, spec.channels))
     expected = GoldenModel(spec).process(x).codes.tolist()
 
     async def bench(context, core, domain):

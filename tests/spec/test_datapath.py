@@ -29,12 +29,12 @@ def test_any_fixed_step_is_realised_closely(size):
 @pytest.mark.parametrize(
     ("keys", "delay", "cycles"),
     [
-        ({}, 12, 1),
-        ({"step.normalize": False}, 11, 1),
+        ({}, 19, 1),
+        ({"step.normalize": False}, 16, 1),
         ({"array.update_delay": 40}, 40, 1),
-        ({"array.update_delay": 11}, 11, 2),
-        ({"array.update_delay": 0, "step.normalize": False}, 0, 12),
-        ({"array.update_delay": 0}, 0, 51),
+        ({"array.update_delay": 18}, 18, 2),
+        ({"array.update_delay": 0, "step.normalize": False}, 0, 17),
+        ({"array.update_delay": 0}, 0, 62),
     ],
 )
 def test_a_shorter_delay_costs_clocks(keys, delay, cycles):

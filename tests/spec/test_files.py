@@ -18,7 +18,7 @@ def test_a_resolved_spec_leaves_nothing_to_defaults(seed, tmp_path):
 def test_overrides_on_a_spec_move_the_defaults_that_depend_on_them():
     wider = load_spec(load_spec({"channels": 4}), {"channels": 8, "formats.input": "Q1.23"})
     assert wider == load_spec({"channels": 8, "formats": {"input": "Q1.23"}})
-    assert wider.array.update_delay == 16
+    assert wider.array.update_delay == 23
 
 
 def test_a_file_saved_on_windows_in_other_case_reads_the_same(tmp_path):
