@@ -81,8 +81,10 @@ def _count_cells(found: Inventory, path: Datapath) -> None:
         found.add(layout.cells + diagonals, 8, carried + summed)
     change = max(path.error.bits - max(path.update_shift, 0), 2)
     pair = path.x.bits * path.shares_products
+    exact = path.spec.array.lut_update and path.update_shift <= 0
+    adder = 0 if exact and layout.is_full else change
     leak = 2 * weight * path.spec.guard.leak
-    found.add(layout.cells, change + pair, path.error.bits + pair + 2 * weight + leak)
+    found.add(layout.cells, adder, 1.5 * adder + pair + 2 * weight + leak)
     found.add(layout.cells, *_CELL_CONTROL)
     found.add_ring(layout.cells, layout.turns, weight)
     if layout.multipass:
@@ -122,7 +124,8 @@ def _count_step(found: Inventory, path: Datapath) -> None:
     found.add(last_lag + Phase.COMMAND, step.gain_square_bits, 0)
     found.add(layout.lines[-1].start + 2, step.gain_bits, 0)
     quotient = normaliser.numerator.bit_length()
-    found.add(1, 4.5 * quotient, 8 * quotient + step.gain_square_bits)
+    found.add(1, 4 * quotient, 12 * quotient + step.gain_square_bits)
     for power in (normaliser.x, normaliser.y):
-        found.add(lines, power.bits, power.bits)
-        found.add(1, 3 * power.bits + normaliser.smoothing_shift, 5 * power.bits)
+        found.add(lines, power.bits - power.operand.bits, power.bits)
+        smoothing = (2 * normaliser.smoothing_mantissa.bit_count() + 1) * power.bits
+        found.add(1, 3 * power.bits + normaliser.smoothing_shift, 4 * power.bits + smoothing)

@@ -97,7 +97,7 @@ UP5K = Part(
         options=("--up5k", "--package", "sg48", "--freq", "48"),
         sites={DSP: "ICESTORM_DSP", LOGIC: "ICESTORM_LC", BLOCK_RAM: "ICESTORM_RAM"},
         capacity={DSP: 8, LOGIC: 5280, BLOCK_RAM: 30},
-        fabric=Fabric(1.0, ((256, 16), (512, 8), (1024, 4), (2048, 2)), 64, False, 0.25),
+        fabric=Fabric(1.0, ((256, 16), (512, 8), (1024, 4), (2048, 2)), 64, False, 0.3),
         efforts=((0, ("--router", "router1")),),
     ),
 )

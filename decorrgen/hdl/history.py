@@ -29,7 +29,7 @@ def queue(
 def in_order(m: Module, ram: Ram, word: Value, write: Value, read: Value, lag: int = 0) -> Value:
     """The k-th read returns word k - `lag` a clock later, and holds it until the next."""
     m.submodules[ram.kind] = ram
-    depth = ram.memory.depth
+    depth = ram.depth
     drive(m, ram, write=write, write_data=word, read=read)
     drive(m, ram, write_address=counter(m, f"{ram.kind}_written", write, depth))
     drive(m, ram, read_address=counter(m, f"{ram.kind}_read", read, depth, first=-lag))

@@ -18,8 +18,7 @@ class Ram(Block):
     """
 
     def __init__(self, path: Datapath, kind: str, bits: int, depth: int) -> None:
-        self.kind = kind
-        self.memory = Memory(shape=bits, depth=depth, init=[])
+        self.kind, self.depth = kind, depth
         ports = {
             "write": In(1),
             "write_address": In(range(depth)),
@@ -28,12 +27,13 @@ class Ram(Block):
             "read_address": In(range(depth)),
             "read_data": Out(bits),
         }
-        self._writer, self._reader = self.memory.write_port(), self.memory.read_port()
         super().__init__(path, ports)
 
     def build(self, m: Module) -> None:
-        m.submodules[WORDS] = self.memory
-        writer, reader = self._writer, self._reader
+        m.submodules[WORDS] = self.memory = Memory(
+            shape=len(self.read_data), depth=self.depth, init=[]
+        )
+        writer, reader = self.memory.write_port(), self.memory.read_port()
         m.d.comb += [
             writer.en.eq(self.write),
             writer.addr.eq(self.write_address),
