@@ -71,16 +71,19 @@ class _Cell(Block):
         """identity - z_r z_c in the weight's last bits, a clock before the weight has it."""
         path, shift, crossing = self.path, self.path.update_shift, self._crossing
         plan = path.update_product(square=diagonal[0] is True)
-        zeros = path.error.frac - 2 * path.z.frac
-        z_row, z_col = crossing.carry("z")
+        zeros = path.error.frac - 2 * (path.z.frac - path.z_zeros)
+
+        def minus_zz(name: str, *factors: Value) -> Value:
+            z_row, z_col = (z.shift_right(path.z_zeros) for z in factors)
+            return negated_product(m, name, z_row, z_col, plan).shift_left(zeros)
+
+        arriving = crossing.carry("z")
         if plan.dsp is None and shift <= 0 and diagonal[0] is False and path.layout.is_full:
             # With nothing to add, the clock that would do so is one that z spends in the link.
-            minus_zz = negated_product(m, "change", crossing.row["z"], self.col_out.z, plan)
-            return minus_zz.shift_left(zeros - shift)
-        minus_zz = negated_product(m, "z_product", z_row, z_col, plan)
+            return minus_zz("change", crossing.row["z"], self.col_out.z).shift_left(-shift)
         identity = _either(diagonal[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
         target = identity + rounding_offset(shift, path.rounding)
-        error = wire(m, "error", target + minus_zz.shift_left(zeros))
+        error = wire(m, "error", target + minus_zz("z_product", *arriving))
         change = truncated(wrapped(error, max(path.error.bits, shift + 2)), shift, path.rounding)
         if not path.layout.is_full:
             # A weight that is not to adapt has to go round its ring all the same.

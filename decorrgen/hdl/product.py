@@ -5,7 +5,9 @@ enable, which is what DSP blocks absorb. The rest is adders, which no tool takes
 """
 
 import math
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from amaranth import C, Cat, Module, Mux, Value
@@ -42,12 +44,8 @@ def multiply(m: Module, name: str, a: Value, b: Value, product: Product) -> Valu
         else:
             narrow, wide = sorted((left, right), key=len)
             soft += _digit_products(narrow, wide, shift)
-    if len(product.tiles) == len(hard) == 1 and max(len(a), len(b)) <= _ICE40_BITS:
-        # Yosys 0.71 drops an iCE40 multiplier that two whole registers follow. Two parts are safe.
-        whole = hard[0].value
-        parts = stage(m, f"{name}_low", whole[:1]), stage(m, f"{name}_high", whole[1:bits])
-        return Cat(parts).as_signed()
-    return _finish(m, name, hard, soft, bits)
+    small = any(t.hard and max(len(t.a), len(t.b)) <= _ICE40_BITS for t in product.tiles)
+    return _finish(m, name, hard, soft, bits, _hidden_total if small else _staged_total)
 
 
 def negated_product(m: Module, name: str, a: Value, b: Value, product: Product) -> Value:
@@ -115,22 +113,47 @@ def _recoded_products(m: Module, name: str, a: Value, b: Value) -> Iterator[_Ter
     yield _Term(Mux(negative, ~row, row), top, negative)
 
 
-def _finish(m: Module, name: str, hard: list[_Term], soft: list[_Term], bits: int) -> Value:
+def _staged(m: Module, name: str, term: _Term, bits: int) -> _Term:
+    """A term a clock later, without what lies above the product's `bits`."""
+    value = stage(m, name, wrapped(with_sign(term.value), bits - term.shift))
+    carry = None if term.carry is None else stage(m, f"{name}_carry", term.carry)
+    return _Term(value, term.shift, carry)
+
+
+def _staged_total(m: Module, name: str, terms: Sequence[_Term], bits: int) -> _Term:
+    return _staged(m, name, _total(terms), bits)
+
+
+def _hidden_total(m: Module, name: str, terms: Sequence[_Term], bits: int) -> _Term:
+    """The same, in a form that Yosys 0.71 leaves outside an iCE40 DSP block.
+
+    It gets the product wrong when it absorbs a second plain register, or a 33-bit adder. It sees no
+    register whose bits are reversed, and no subtractor. Neither costs any logic.
+    """
+    least = min(term.shift for term in terms)
+    first, *rest = (term.value.shift_left(term.shift - least) for term in terms)
+    if not rest:
+        return _Term(stage(m, name, first[: bits - least][::-1])[::-1].as_signed(), least)
+    return _staged(m, name, _Term(first - reduce(operator.sub, rest[1:], -rest[0]), least), bits)
+
+
+def _finish(
+    m: Module,
+    name: str,
+    hard: list[_Term],
+    soft: list[_Term],
+    bits: int,
+    last_stage: Callable[[Module, str, Sequence[_Term], int], _Term] = _staged_total,
+) -> Value:
     """`hard` is two clocks old, and `soft` is new. Adds them up by the third clock."""
-
-    def staged(label: str, term: _Term) -> _Term:
-        value = stage(m, label, wrapped(with_sign(term.value), bits - term.shift))
-        carry = None if term.carry is None else stage(m, f"{label}_carry", term.carry)
-        return _Term(value, term.shift, carry)
-
     soft = sorted(soft, key=lambda term: term.shift)
-    soft = [staged(f"{name}_digit{index}", term) for index, term in enumerate(soft)]
+    soft = [_staged(m, f"{name}_digit{index}", term, bits) for index, term in enumerate(soft)]
     group = max(len(soft) if hard else math.ceil(math.sqrt(len(soft))), 1)
     parts = [
-        staged(f"{name}_part{first // group}", _total(soft[first : first + group]))
+        _staged_total(m, f"{name}_part{first // group}", soft[first : first + group], bits)
         for first in range(0, len(soft), group)
     ]
-    total = staged(name, _total(hard + parts))
+    total = last_stage(m, name, hard + parts, bits)
     return total.value.shift_left(total.shift)
 
 

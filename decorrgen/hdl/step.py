@@ -37,11 +37,13 @@ class PowerMeter(Block):
 
     def build(self, m: Module) -> None:
         power, shift = self._power, self._normaliser.smoothing_shift
-        plan = self.path.square(power.operand.bits)
+        dropped = self._format.frac - power.operand.frac
+        zeros = max(-dropped, 0)
+        plan = self.path.square(power.operand.bits - zeros)
         total = C(0)
         for line, element in enumerate(self.element):
-            coarse = element.shift_right(self._format.frac - power.operand.frac)
-            square = multiply(m, f"square_{line}", coarse, coarse, plan)[:-1]
+            coarse = element.shift_right(dropped + zeros)
+            square = multiply(m, f"square_{line}", coarse, coarse, plan)[:-1].shift_left(2 * zeros)
             earlier, total = total, Signal(power.bits, name=f"total_{line}", reset_less=True)
             if self.first:
                 earlier = Mux(self.first[line], earlier, total)

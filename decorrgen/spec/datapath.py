@@ -75,6 +75,11 @@ class Datapath:
     def z_shift(self) -> int:
         return self.output.frac + self.step.gain_frac - self.z.frac
 
+    @property
+    def z_zeros(self) -> int:
+        """Low bits of z that are finer than anything it is made from. No product needs them."""
+        return 0 if self.step.gain_frac else max(-self.z_shift, 0)
+
     @cached_property
     def z_aligned(self) -> Format:
         """z with zeros appended, until its square lines up with gain^2 and reaches W's last bit."""
@@ -146,7 +151,8 @@ class Datapath:
 
     def update_product(self, square: bool) -> Product:
         dsp = None if self.spec.array.lut_update else self.spec.array.dsp_size
-        return Product(self.z.bits, self.z.bits, dsp, square)
+        bits = self.z.bits - self.z_zeros
+        return Product(bits, bits, dsp, square)
 
     def products(self, shared: bool | None = None) -> Counter[Product]:
         """Every product of two variables. An unsigned operand counts a zero for its sign."""
@@ -164,8 +170,8 @@ class Datapath:
         found[self.update_product(square=True)] += diagonals
         if normaliser := step.normaliser:
             found[self.product(self.output.bits, step.gain_bits)] += lines
-            found[self.square(normaliser.x.operand.bits)] += lines
-            found[self.square(normaliser.y.operand.bits)] += lines
+            found[self.square(min(normaliser.x.operand.bits, self.x.bits))] += lines
+            found[self.square(min(normaliser.y.operand.bits, self.output.bits))] += lines
             found[self.product(normaliser.x.root_bits + 1, normaliser.y_factor_bits + 1)] += 1
             found[self.square(step.gain_bits)] += 1
         return +found

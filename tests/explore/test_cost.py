@@ -4,7 +4,12 @@ import pytest
 
 from decorrgen import load_spec
 from decorrgen.explore.cost import cost_of
+from decorrgen.flows.core import implement_core
+from decorrgen.flows.fit import estimate
+from decorrgen.flows.inventory import inventory_of
+from decorrgen.flows.parts import ECP5, FLIP_FLOPS, LOGIC
 from decorrgen.hdl import export_verilog
+from tests.cases import random_spec
 
 
 def count(files, module, own):
@@ -29,12 +34,26 @@ def register_bits(text):
         {"channels": 8},
         {"channels": 3, "formats": {"input": "Q1.9", "output": "Q3.6", "weight": "Q6.12"}},
         {"channels": 5, "remove_dc": False, "step.normalize": False, "formats.update_bits": 8},
+        {"channels": 12, "array.cells": 3, "formats.input": "Q1.23"},
+        {"channels": 9, "array.cells": 20, "array.dsp_size": "9x9"},
     ],
 )
 def test_the_estimate_matches_the_verilog(keys):
     spec = load_spec(keys)
     files, cost = export_verilog(spec), cost_of(spec.datapath)
     assert cost.stored_bits == pytest.approx(count(files, "whitener", register_bits), rel=0.1)
-    assert cost.multipliers == count(
+    assert cost.dsp == count(
         files, "whitener", lambda text: len(re.findall(r"assign .* \* ", text))
     )
+
+
+@pytest.mark.flows
+@pytest.mark.parametrize("seed", range(100, 112))
+def test_the_estimate_matches_synthesis(seed):
+    spec = load_spec(random_spec(seed, channels=2 + seed % 5), {"array.dsp_size": "18x18"})
+    found, path = implement_core(spec, ECP5, None), spec.datapath
+    expected = estimate(path, inventory_of(path), ECP5)
+    assert cost_of(path).lut == expected[LOGIC]
+    for resource in (LOGIC, FLIP_FLOPS):
+        print(resource, expected[resource] / found.utilisation[resource].used)
+        assert expected[resource] == pytest.approx(found.utilisation[resource].used, rel=0.25)

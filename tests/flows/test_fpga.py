@@ -10,7 +10,7 @@ from decorrgen.flows.core import implement_core
 from decorrgen.flows.gates import simulate_gates
 from decorrgen.flows.parts import ECP5, LOGIC, UP5K, XC7
 from decorrgen.hdl import export_verilog
-from tests.cases import EVENTFUL, TINY, random_spec
+from tests.cases import TINY, random_spec
 
 
 @pytest.mark.parametrize("target", ["ice40-up5k", "ecp5-85k"])
@@ -100,10 +100,19 @@ def test_the_stated_dsp_count_is_the_synthesised_one(part, seed):
 
 
 @pytest.mark.flows
-@pytest.mark.parametrize("cells", ["full", 1, 2])
-def test_ice40_netlists_with_every_feature(cells):
-    spec = load_spec(EVENTFUL, {"array.cells": cells, "array.dsp_size": "16x16"})
-    simulate_netlist(spec, UP5K, "share/ice40/cells_sim.v", 300)
+@pytest.mark.parametrize("seed", range(24))
+def test_ice40_netlists_of_random_specs(seed):
+    size = ["16x16", "18x18"][seed % 4 == 0]
+    spec = load_spec(random_spec(seed, channels=1 + seed % 2), {"array.dsp_size": size})
+    simulate_netlist(spec, UP5K, "share/ice40/cells_sim.v", 150)
+
+
+@pytest.mark.flows
+@pytest.mark.parametrize("name", ["audio16", "eeg64"])
+def test_ice40_netlists_with_the_examples_formats(name):
+    example = Path(__file__).parents[2] / f"examples/{name}.toml"
+    spec = load_spec(example, {"channels": 3, "step.interval": 4})
+    simulate_netlist(spec, UP5K, "share/ice40/cells_sim.v", 150)
 
 
 @pytest.mark.flows

@@ -62,7 +62,7 @@ FAULTS = {
     "ignores the sink": ("", r"\(m_axis_tready\)", "(1'b1)", "changed while it waited"),
     "ignores the source": ("", r"\(s_axis_tvalid\)", "(1'b1)", "y differs"),
     "never starts": ("", r"\(s_axis_tvalid\)", "(1'b0)", "latency"),
-    "no reset": ("_guard", NO_RESET.format("age"), "", "."),
+    "no reset": ("_guard", NO_RESET.format("loaded"), "", "."),
     "reset only at power-up": (
         "_dc",
         NO_RESET.format("estimate"),
@@ -100,7 +100,7 @@ def test_verilator_starts_from_random_state(check):
 
 def test_a_wrong_final_weight_fails_though_y_is_right(check):
     """One sample adapts nothing, and the multiplier never sees the last bit."""
-    result = check("_cell", "weight <= 16'h0000", "weight <= 16'h0001", "--samples", 1)
+    result = check("_cell", r"weight <= (.*);", r"weight <= \1 | 1;", "--samples", 1)
     assert result.status == 1
     assert result.json["failure"].endswith("W[0, 1] differs at sample 1: RTL 1, golden 0")
 
