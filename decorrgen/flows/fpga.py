@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from decorrgen import programs
 from decorrgen.errors import CheckError
+from decorrgen.flows import floorplan
 from decorrgen.flows.cache import Entry, cached
-from decorrgen.flows.parts import LOGIC, Part, Router
+from decorrgen.flows.parts import LOGIC, Part, Router, Site
 from decorrgen.flows.result import CriticalPath, Measurement, Use, overflows
 from decorrgen.sim.bench import Design
 
@@ -51,12 +52,14 @@ def implement(design: Design, ports: Sequence[Port], part: Part, seed: int | Non
             _nextpnr(folder, router, "packing", _PACKED, "--pack-only")
             utilisation = _utilisation(folder, router)
             if seed is not None and not overflows(utilisation):
-                effort = router.effort_for(utilisation[LOGIC].used)
-                options = "--seed", str(seed), "--timing-allow-fail", *effort
+                options = ["--seed", str(seed), "--timing-allow-fail"]
+                if router.crowded and utilisation[LOGIC].used >= router.crowded.logic_cells:
+                    _plan_floor(folder / NETLIST, part.dsp, router.crowded.dsp_sites, seed)
+                    options += router.crowded.options
                 _nextpnr(folder, router, "placing and routing", _ROUTED, *options)
 
     files = {name: text.encode() for name, text in sources.items()}
-    settings = [script, seed, router and [router.options, router.efforts]]
+    settings = [script, seed, router and [router.options, router.crowded, floorplan.REVISION]]
     entry = cached(files, settings, flow, ["*.log", "*.report"])
     return _read(entry, part, wrapper_bits=sum(port.bits == 1 for port in ports) if router else 0)
 
@@ -78,6 +81,12 @@ def _wrapper(top: str, ports: Sequence[Port]) -> str:
             body.append(f"wire {inner}; always @(posedge clk) {name} <= {inner};")
     instance = f"{top} dut({', '.join(connections)});"
     return "\n".join([f"module {_WRAPPER}({', '.join(declared)});", *body, instance, "endmodule\n"])
+
+
+def _plan_floor(file: Path, dsp: str, sites: Sequence[Site], seed: int) -> None:
+    netlist = _load(file)
+    floorplan.fix_dsps(list(netlist["modules"][_WRAPPER]["cells"].values()), dsp, sites, seed)
+    file.write_text(json.dumps(netlist))
 
 
 def _nextpnr(folder: Path, router: Router, doing: str, report: str, *options: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from decorrgen.spec.product import DspSize
 
@@ -19,6 +20,20 @@ class Fabric:
     lone_flip_flops: float = 0  # the share that takes a logic cell with no logic in it
 
 
+class Site(NamedTuple):
+    x: int
+    y: int
+    name: str
+
+
+class Crowded(NamedTuple):
+    """From so many logic cells up, a design routes only with the shortest wires."""
+
+    logic_cells: int
+    options: tuple[str, ...]
+    dsp_sites: tuple[Site, ...]
+
+
 @dataclass(frozen=True)
 class Router:
     """nextpnr for one device."""
@@ -28,10 +43,7 @@ class Router:
     sites: Mapping[str, str]  # its name for each resource that can run out
     capacity: Mapping[str, int]
     fabric: Fabric
-    efforts: tuple[tuple[int, tuple[str, ...]], ...]  # options, from so many logic cells up
-
-    def effort_for(self, logic_cells: int) -> tuple[str, ...]:
-        return [options for least, options in self.efforts if logic_cells >= least][-1]
+    crowded: Crowded | None = None
 
     @property
     def is_small(self) -> bool:
@@ -54,6 +66,12 @@ class Part:
     router: Router | None = None
 
 
+_ECP5_DSP_SITES = tuple(
+    Site(left + slot, y, f"X{left + slot}/Y{y}/MULT18_{slot}")
+    for y in (10, 34, 58)
+    for left in (*range(4, 59, 9), *range(69, 115, 9))
+    for slot in (0, 1, 4, 5)
+)
 ECP5 = Part(
     name="ecp5-85k",
     title="ECP5 LFE5U-85F, speed 8",
@@ -75,10 +93,10 @@ ECP5 = Part(
         },
         capacity={DSP: 156, LOGIC: 83640, FLIP_FLOPS: 83640, BLOCK_RAM: 208},
         fabric=Fabric(1.1, ((512, 36), (1024, 18), (2048, 9), (4096, 4)), 2048, True),
-        # A crowded part routes only with the shortest wires, whatever they do to the clock.
-        efforts=(
-            (0, ("--router", "router1")),
-            (40_000, ("--router", "router2", "--no-tmdriv")),
+        crowded=Crowded(
+            35_000,
+            ("--router", "router2", "--no-tmdriv", "--placer-heap-alpha", "0.05"),
+            _ECP5_DSP_SITES,
         ),
     ),
 )
@@ -98,7 +116,6 @@ UP5K = Part(
         sites={DSP: "ICESTORM_DSP", LOGIC: "ICESTORM_LC", BLOCK_RAM: "ICESTORM_RAM"},
         capacity={DSP: 8, LOGIC: 5280, BLOCK_RAM: 30},
         fabric=Fabric(1.0, ((256, 16), (512, 8), (1024, 4), (2048, 2)), 64, False, 0.3),
-        efforts=((0, ("--router", "router1")),),
     ),
 )
 XC7 = Part(

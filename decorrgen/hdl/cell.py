@@ -215,7 +215,8 @@ class DiagonalCell(_Cell):
     def build(self, m: Module) -> None:
         step, diagonal = self.path.step, _always(True)
         if not self.path.layout.is_full:
-            diagonal = delay_line(m, "diagonals", self.diagonal_in, Phase.SUM)
-            # The next cell works a clock later, and its row is a column longer.
+            # The next cell works a clock later, and its row is a column longer. So this strobe is
+            # slower than a sample, which would catch up with one left over from before a reset.
+            diagonal = delay_line(m, "diagonals", self.diagonal_in, Phase.SUM, reset=True)
             m.d.comb += self.diagonal_out.eq(diagonal[2])
         self._serve(m, diagonal, self.gain_square if step.normaliser else C(step.gain**2))

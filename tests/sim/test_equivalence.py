@@ -54,6 +54,7 @@ def test_no_update_delay(normalize):
         (4, 1, "icarus", {"array.update_delay": 0, "step.interval": 8}),
         (5, 2, "icarus", {}),  # a short first pass
         (4, 4, "icarus", {"array.shared_products": False}),
+        (12, 12, "verilator", {"step.normalize": False}),  # longer than the wait after a reset
         (5, 7, "icarus", {}),  # a short last line
         (3, 4, "amaranth", {"step.normalize": False}),
         (4, 6, "icarus", {"array.clock": 1e6, "array.sample_rate": 1e4}),  # no overlap
