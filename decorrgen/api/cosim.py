@@ -27,7 +27,7 @@ from decorrgen.spec import SpecSource, load_spec
 from decorrgen.spec.files import KeySource
 
 # The clock-by-clock bench is some fifty times slower than the bulk one.
-HANDSHAKE_CLOCKS = 3000
+HANDSHAKE_CLOCKS, MOST_HANDSHAKE_CLOCKS = 3000, 50_000
 RESETS = 8
 WAVEFORM_MARGIN = 200
 
@@ -82,7 +82,7 @@ def cosim(
         signal = signal if samples is None else looped(signal, samples)
         notes += survey(signal, path)[1]
     stress = stress_signal(path.channels, path.input, usual, seed)
-    short = min(usual, max(HANDSHAKE_CLOCKS // path.timing.cycles_per_sample, 200))
+    short = min(usual, _handshake_samples(path.timing.cycles_per_sample))
     plans = [
         Plan("the signal", (Segment(signal),), stalls=True, seed=seed),
         Plan("the stress signal", (Segment(stress),), stalls=True, seed=seed),
@@ -129,6 +129,12 @@ def cosim(
         waveform=waveform,
         notes=notes,
     )
+
+
+def _handshake_samples(cycles_per_sample: int) -> int:
+    """200 or more, unless each takes so many clocks that the test would run for minutes."""
+    fewest = min(200, max(MOST_HANDSHAKE_CLOCKS // cycles_per_sample, 40))
+    return max(HANDSHAKE_CLOCKS // cycles_per_sample, fewest)
 
 
 def _leave_waveform(bench: Bench, plan: Plan, mismatch: Mismatch, stem: Path) -> Path | None:

@@ -7,24 +7,12 @@ from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.arithmetic import overflows, rounding_offset, saturated, truncated, wrapped
 from decorrgen.hdl.block import Block, delay_line, delayed, stage, wire
-from decorrgen.hdl.link import PHASES, Command, Flag, control, link
+from decorrgen.hdl.crossing import Crossing, Strobe, always, either
+from decorrgen.hdl.link import Command, Flag, control, link
 from decorrgen.hdl.product import multiply, negated_product
 from decorrgen.hdl.ring import Ring
 from decorrgen.spec import Datapath
 from decorrgen.spec.timing import Phase
-
-# By phase: a signal, or the answer if it never changes.
-Strobe = list[Value] | list[bool]
-
-
-def _either(choice: Value | bool, chosen: Any, other: Any) -> Any:
-    if isinstance(choice, bool):
-        return chosen if choice else other
-    return Mux(choice, chosen, other)
-
-
-def _always(answer: bool) -> Strobe:
-    return [answer] * (Phase.SUM + 1)
 
 
 def weight_ring(path: Datapath) -> Ring:
@@ -55,15 +43,15 @@ class _Cell(Block):
                 m, name, getattr(self.control_in, name), reset=name == "turn" and not full
             )
             m.d.comb += getattr(self.control_out, name).eq(passed)
-        start = _always(True) if full else delay_line(m, "starts", self.control_in.start, Phase.SUM)
-        self._crossing = crossing = _Crossing(m, self, start, diagonal)
+        start = always(True) if full else delay_line(m, "starts", self.control_in.start, Phase.SUM)
+        self._crossing = crossing = Crossing(m, self, start, diagonal)
 
         clipped = self._adapt(m, diagonal, self._change(m, diagonal, gain_square))
         self._multiply(m, diagonal)
         row_flags, col_flags = crossing.arriving("flags")
         flags = delayed(m, "clipped_delay", clipped, Phase.SUM - Phase.WEIGHT) << Flag.CLIPPED
         if diagonal[0] is not False:
-            flags |= _either(diagonal[Phase.SUM], self._watch(m), 0)
+            flags |= either(diagonal[Phase.SUM], self._watch(m), 0)
         crossing.leave("flags", row_flags, col_flags | flags)
         return crossing.row
 
@@ -81,7 +69,7 @@ class _Cell(Block):
         if plan.dsp is None and shift <= 0 and diagonal[0] is False and path.layout.is_full:
             # With nothing to add, the clock that would do so is one that z spends in the link.
             return minus_zz("change", crossing.row["z"], self.col_out.z).shift_left(-shift)
-        identity = _either(diagonal[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
+        identity = either(diagonal[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
         target = identity + rounding_offset(shift, path.rounding)
         error = wire(m, "error", target + minus_zz("z_product", *arriving))
         change = truncated(wrapped(error, max(path.error.bits, shift + 2)), shift, path.rounding)
@@ -105,7 +93,7 @@ class _Cell(Block):
 
         # Gates, not a choice: an ECP5 tile has one reset wire, and one for each cell clogs it.
         reload = command[Command.RELOAD]
-        initial = _either(diagonal[Phase.COMMAND + 1], path.initial_weight, 0)
+        initial = either(diagonal[Phase.COMMAND + 1], path.initial_weight, 0)
         kept = saturated(updated, len(old)) & (~reload).replicate(len(old))
         if path.layout.is_full:
             turn &= reload | command[Command.ADAPT]
@@ -146,45 +134,6 @@ class _Cell(Block):
         return late.shift_left(min(seen))
 
 
-class _Crossing:
-    """The registers through which a cell's row and column pass."""
-
-    def __init__(self, m: Module, cell: _Cell, start: Strobe, diagonal: Strobe) -> None:
-        self._m, self._cell, self._start, self._diagonal = m, cell, start, diagonal
-        self.row = {
-            name: Signal(member.shape, name=f"row_{name}", reset_less=True)
-            for name, member in cell.col_out.signature.members.items()
-        }
-
-    def _inputs(self, name: str) -> tuple[Value, Value]:
-        cell = self._cell
-        row = _either(self._start[PHASES[name]], getattr(cell.row_in, name), self.row[name])
-        return row, getattr(cell.col_in, name) if self._diagonal[0] is not True else row
-
-    def _turning(self, name: str, row: Value, col: Value) -> Value:
-        """On the diagonal, a row becomes a column."""
-        return _either(self._diagonal[PHASES[name]], row, col)
-
-    def arriving(self, name: str) -> tuple[Value, Value]:
-        row, col = self._inputs(name)
-        return row, self._turning(name, row, col)
-
-    def leave(self, name: str, row: Value, col: Value) -> None:
-        passed = Signal.like(self.row[name], name=f"col_{name}")
-        self._m.d.sync += [self.row[name].eq(row), passed.eq(col)]
-        self._m.d.comb += getattr(self._cell.col_out, name).eq(passed)
-
-    def carry(self, name: str) -> tuple[Value, Value]:
-        row, col = self.arriving(name)
-        self.leave(name, row, col)
-        return row, col
-
-    def add(self, name: str, to_row: Value, to_col: Value) -> None:
-        row, col = self._inputs(name)
-        row, col = (wrapped(total, len(self.row[name])) for total in (row + to_row, col + to_col))
-        self.leave(name, row, self._turning(name, row, col))
-
-
 class Cell(_Cell):
     """Where row r meets column c, below the diagonal: w_rc serves both y_r and y_c."""
 
@@ -194,7 +143,7 @@ class Cell(_Cell):
         super().__init__(path, {"col_in": In(link(path)), "row_out": Out(link(path))})
 
     def build(self, m: Module) -> None:
-        row = self._serve(m, _always(False), C(0))
+        row = self._serve(m, always(False), C(0))
         m.d.comb += [getattr(self.row_out, name).eq(value) for name, value in row.items()]
 
 
@@ -213,7 +162,7 @@ class DiagonalCell(_Cell):
         super().__init__(path, ports)
 
     def build(self, m: Module) -> None:
-        step, diagonal = self.path.step, _always(True)
+        step, diagonal = self.path.step, always(True)
         if not self.path.layout.is_full:
             # The next cell works a clock later, and its row is a column longer. So this strobe is
             # slower than a sample, which would catch up with one left over from before a reset.

@@ -14,7 +14,7 @@ from decorrgen.progress import progress_bar
 from decorrgen.sim.bench import TRANSCRIPT, Outcome, Window, new_folder
 from decorrgen.sim.plan import Plan, Segment, patience
 from decorrgen.sim.records import Kind, encode
-from decorrgen.sim.stalls import stall_pattern
+from decorrgen.sim.stalls import Stops, stall_pattern
 from decorrgen.spec import Datapath
 from decorrgen.spec.status import STATUS_PINS
 
@@ -61,8 +61,9 @@ class AmaranthBench:
 class _Player:
     def __init__(self, context: Any, top: AxiStreamTop, plan: Plan, record: Record) -> None:
         self._context, self._top, self._seed, self._record = context, top, plan.seed, record
+        stops = Stops.of(top.path.timing)
         self._stalls = [
-            stall_pattern(plan.seed, side) if plan.stalls else itertools.repeat(False)
+            stall_pattern(plan.seed, side, stops) if plan.stalls else itertools.repeat(False)
             for side in (0, 1)
         ]
 

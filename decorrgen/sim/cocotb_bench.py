@@ -9,7 +9,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
-from decorrgen.sim.stalls import stall_pattern
+from decorrgen.sim.stalls import Stops, stall_pattern
 
 PERIOD_NS = 10
 
@@ -23,8 +23,8 @@ async def play_plan(dut: Any) -> None:
         for driver, prefix in ((AxiStreamSource, "s_axis"), (AxiStreamSink, "m_axis"))
     )
     if plan["stalls"]:
-        source.set_pause_generator(stall_pattern(plan["seed"], side=0))
-        sink.set_pause_generator(stall_pattern(plan["seed"], side=1))
+        for side, driver in enumerate((source, sink)):
+            driver.set_pause_generator(stall_pattern(plan["seed"], side, Stops(*plan["stops"])))
     Clock(dut.clk, PERIOD_NS, "ns").start(start_high=False)
 
     for words, cut in plan["segments"]:

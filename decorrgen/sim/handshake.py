@@ -7,6 +7,7 @@ from pathlib import Path
 from decorrgen.sim import bench
 from decorrgen.sim.bench import Design, Outcome, Window
 from decorrgen.sim.plan import Plan, patience
+from decorrgen.sim.stalls import Stops
 from decorrgen.sim.toolchain import Tool
 from decorrgen.spec import Datapath
 
@@ -40,6 +41,7 @@ class CocotbBench:
         script = {
             "segments": [(each.words(path, plan.seed), each.cut) for each in plan.segments],
             "stalls": plan.stalls,
+            "stops": Stops.of(path.timing),
             "seed": plan.seed,
             "settled": path.timing.settled,
             "patience": patience(path),

@@ -9,6 +9,7 @@ from decorrgen.fixedpoint import to_codes
 from decorrgen.signals import Signal, stress_signal
 from decorrgen.signals.source import random_stream
 from decorrgen.sim.records import pack
+from decorrgen.sim.stalls import Stops
 from decorrgen.spec import Datapath
 
 
@@ -60,4 +61,4 @@ def handshake_plan(path: Datapath, samples: int, resets: int, seed: int) -> Plan
 
 def patience(path: Datapath) -> int:
     """Clocks without a transfer after which the core has hung, whatever the stalls."""
-    return 1000 + 2 * path.timing.settled
+    return 1000 + 2 * (path.timing.settled + Stops.of(path.timing).longest)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from decorrgen import generate
+from decorrgen import cosim, generate, load_spec
 from tests.cases import EVENTFUL
 
 
@@ -96,6 +96,16 @@ def test_verilator_starts_from_random_state(check):
     result = check("_dc", NO_RESET.format("estimate"), "", simulator="verilator")
     assert result.status == 1
     assert result.json["first_mismatch"]["test"] == "the signal"
+
+
+def test_a_slow_core_that_overruns_its_output_queue_fails():
+    spec = load_spec(EVENTFUL, {"channels": 9, "array.cells": 1, "step.normalize": False})
+    file = generate(spec, "core").folder / "whitener_flow.v"
+    text, count = re.subn(r"admitted != \w+'\w+", "1'b1", file.read_text())
+    assert (count, spec.datapath.timing.overlapped) == (1, True)
+    file.write_text(text)
+    result = cosim(spec, verilog="core", simulator="icarus", samples=10)
+    assert result.first_mismatch.test.startswith("stalls and resets")
 
 
 def test_a_wrong_final_weight_fails_though_y_is_right(check):
