@@ -8,8 +8,8 @@ from decorrgen.flows.inventory import inventory_of
 from decorrgen.flows.parts import ECP5, LOGIC
 from decorrgen.spec import Datapath
 
-# Of a flip-flop's area in standard cells.
-_LOGIC_BIT = 0.6
+# Areas in flip-flops, fitted to standard-cell synthesis. A memory bit has its multiplexers too.
+_MEMORY_BIT, _ONE_BIT_PRODUCT, _LOGIC_BIT = 2.0, 2.0, 1.4
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ def cost_of(path: Datapath) -> Cost:
     sizes: Counter[tuple[int, int]] = Counter()
     for product, count in path.products().items():
         sizes[product.a_bits, product.b_bits] += count
-    stored = round(found.register_bits + found.memory_bits)
+    storage = found.register_bits + _MEMORY_BIT * found.memory_bits
     one_bit_products = sum(count * a * b for (a, b), count in sizes.items())
     return Cost(
         weight_bits=path.weight_count * path.weight.bits,
-        stored_bits=stored,
+        stored_bits=round(found.register_bits + found.memory_bits),
         multipliers=sizes.total(),
         multiplier_sizes=", ".join(f"{count} of {a}x{b}" for (a, b), count in sizes.items()),
         dsp=path.dsp_count,
         lut=estimate(path, found, ECP5)[LOGIC],
-        cost=round(stored + one_bit_products + _LOGIC_BIT * found.logic_bits),
+        cost=round(storage + _ONE_BIT_PRODUCT * one_bit_products + _LOGIC_BIT * found.logic_bits),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from decorrgen.spec import Datapath
+from decorrgen.spec.datapath import DC_FIRST_SHIFT
 from decorrgen.spec.layout import ceil_div
 from decorrgen.spec.product import Product
 from decorrgen.spec.timing import FEWEST_IN_MEMORY, Phase
@@ -76,7 +77,9 @@ def _count_cells(found: Inventory, path: Datapath) -> None:
     summed = path.line_sum.bits + path.tap_sum_bits * path.shares_products
     diagonals = min(layout.rows, path.channels)
     passing = 2 * layout.cells - diagonals * layout.is_full
-    found.add(passing, carried + summed, summed)
+    found.add(passing, carried + summed, 0)
+    # In a full array, a row's first cell has nothing to add to.
+    found.add(passing - path.channels * layout.is_full, 0, summed)
     if not layout.is_full:
         found.add(layout.cells + diagonals, 8, carried + summed)
     change = max(path.error.bits - max(path.update_shift, 0), 2)
@@ -85,6 +88,8 @@ def _count_cells(found: Inventory, path: Datapath) -> None:
     adder = 0 if exact and layout.is_full else change
     leak = 2 * weight * path.spec.guard.leak
     found.add(layout.cells, adder, 1.5 * adder + pair + 2 * weight + leak)
+    # The more bits above the weight's, the wider the test in each bit of its limiter.
+    found.add(layout.cells, 0, weight * min(max(change - weight, 0), 4))
     found.add(layout.cells, *_CELL_CONTROL)
     found.add_ring(layout.cells, layout.turns, weight)
     if layout.multipass:
@@ -110,7 +115,8 @@ def _count_lines(found: Inventory, path: Datapath) -> None:
     if path.spec.remove_dc:
         state = 3 * x + 2 * path.dc_shift - 2
         found.add_ring(lines, width, state)
-        found.add(lines, 0, 2 * state + 2 * x)
+        gears = (path.dc_shift - DC_FIRST_SHIFT).bit_length()
+        found.add(lines, 0, 3 * x + path.dc_shift + gears * (x + path.dc_shift / 2))
 
 
 def _count_step(found: Inventory, path: Datapath) -> None:

@@ -41,7 +41,7 @@ def test_random_specs_on_a_real_library(seed):
     found = synth(spec, "asic", liberty=OSU018, samples=100, seed=seed)
     assert (found.failure, found.mismatches, found.timing) == (None, 0, "estimated")
     assert 50 < found.fmax_mhz < 1000
-    assert found.area / 96 == pytest.approx(cost_of(spec.datapath).cost, rel=0.3)  # 96: a flip-flop
+    assert cost_of(spec.datapath).cost == pytest.approx(found.area / 96, rel=0.2)  # 96: a flip-flop
 
 
 @pytest.mark.flows
