@@ -85,7 +85,7 @@ def ecp5_table(rows, results):
 
     def cells(row, found, clocks, mhz, rho):
         n = row.spec.channels
-        clock = per_dsp = "not routed"
+        clock = per_dsp = "packed only"
         if mhz:
             clock = f"{mhz:.0f}" + f" ({min(clocks):.0f} to {max(clocks):.0f})" * (len(clocks) > 1)
             per_dsp = f"{mhz / found.dsp:.2f}"

@@ -13,6 +13,7 @@ from decorrgen.flows.gates import simulate_gates
 from decorrgen.flows.parts import PARTS, Part
 from decorrgen.flows.result import Measurement, Use, overflows
 from decorrgen.hdl import export_verilog
+from decorrgen.reading import read_at_most
 from decorrgen.sim import toolchain
 from decorrgen.sim.bench import Design
 from decorrgen.sim.simulator import fewest_samples
@@ -105,7 +106,7 @@ def _for_asic(spec: Spec, liberty: Path, samples: int | None, seed: int) -> Synt
         raise InputError(
             f"--samples must be 1 to {MAX_GATE_SAMPLES:,} at gate level, not {samples}"
         )
-    library = asic.read_liberty(liberty)
+    library = read_at_most(liberty, asic.MAX_LIBERTY_BYTES, "a Liberty file")
     toolchain.require("icarus")
     found = asic.map_to_cells(Design(spec.name, export_verilog(spec)), library, spec.array.clock)
     netlist = {name: (found.folder / name).read_text() for name in (asic.NETLIST, asic.MODELS)}

@@ -9,7 +9,7 @@ from decorrgen.flows.parts import ECP5, LOGIC
 from decorrgen.spec import Datapath
 
 # Areas in flip-flops, fitted to standard-cell synthesis. A memory bit has its multiplexers too.
-_MEMORY_BIT, _ONE_BIT_PRODUCT, _LOGIC_BIT = 2.0, 2.0, 1.4
+_MEMORY_BIT, _ONE_BIT_PRODUCT = 2, 3
 
 
 @dataclass(frozen=True)
@@ -37,5 +37,5 @@ def cost_of(path: Datapath) -> Cost:
         multiplier_sizes=", ".join(f"{count} of {a}x{b}" for (a, b), count in sizes.items()),
         dsp=path.dsp_count,
         lut=estimate(path, found, ECP5)[LOGIC],
-        cost=round(storage + _ONE_BIT_PRODUCT * one_bit_products + _LOGIC_BIT * found.logic_bits),
+        cost=round(storage + _ONE_BIT_PRODUCT * one_bit_products + found.logic_bits),
     )

@@ -52,17 +52,6 @@ _REPORTS = {
 }
 
 
-def read_liberty(file: Path) -> bytes:
-    try:
-        with file.open("rb") as opened:
-            content = opened.read(MAX_LIBERTY_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-    if len(content) > MAX_LIBERTY_BYTES:
-        raise InputError(f"{file} is larger than {MAX_LIBERTY_BYTES >> 20} MB, the limit")
-    return content
-
-
 def map_to_cells(design: Design, liberty: bytes, clock_hz: float | None) -> Measurement:
     """Keeps the netlist, and models of its cells. The power is at `clock_hz`, or the fastest."""
     sources = {name: text.encode() for name, text in design.files.items()}

@@ -12,6 +12,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from decorrgen.errors import InputError
+from decorrgen.reading import read_at_most
 from decorrgen.spec.local import LocalSpec
 from decorrgen.spec.tables import Table
 
@@ -76,13 +77,7 @@ def parse_value(text: str) -> Any:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than {MAX_FILE_BYTES} bytes: not a file of keys")
+    content = read_at_most(path, MAX_FILE_BYTES, "a file of keys")
     try:
         keys = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
