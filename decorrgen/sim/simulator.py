@@ -40,7 +40,9 @@ class Simulator:
 
     def default_samples(self, path: Datapath) -> int:
         """A few seconds' worth, if that is enough."""
-        work = (path.layout.cells + _CELLS_OF_OVERHEAD) * path.timing.cycles_per_sample
+        # A channel that waits in a line's buffer takes about as long to simulate as a cell.
+        parts = path.layout.cells + path.layout.width - 1 + _CELLS_OF_OVERHEAD
+        work = parts * path.timing.cycles_per_sample
         budget = min(int(_BUDGETS[self.name] / work), MOST_DEFAULT_SAMPLES)
         return max(budget, fewest_samples(path))
 
