@@ -23,7 +23,15 @@ def test_python_examples():
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/exploring.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/commands.md",
+        "docs/exploring.md",
+        pytest.param("docs/hardware.md", marks=pytest.mark.flows),
+    ],
+)
 def test_commands(page, cli):
     shutil.copytree(ROOT / "examples", "examples")
     soundfile.write("recording.wav", gaussian(mixing(4, -20, 10), 20_000), 16_000)

@@ -84,10 +84,9 @@ def _count_cells(found: Inventory, path: Datapath) -> None:
         found.add(layout.cells + diagonals, 8, carried + summed)
     change = max(path.error.bits - max(path.update_shift, 0), 2)
     pair = path.x.bits * path.shares_products
-    exact = path.spec.array.lut_update and path.update_shift <= 0
-    adder = 0 if exact and layout.is_full else change
     leak = 2 * weight * path.spec.guard.leak
-    found.add(layout.cells, adder, 1.5 * adder + pair + 2 * weight + leak)
+    # An update that needs no rounding has no such stage. The search needs a bit never to cost less.
+    found.add(layout.cells, change, change + pair + 2 * weight + leak)
     # The more bits above the weight's, the wider the test in each bit of its limiter.
     found.add(layout.cells, 0, weight * min(max(change - weight, 0), 4))
     found.add(layout.cells, *_CELL_CONTROL)

@@ -66,9 +66,9 @@ class _Cell(Block):
             return negated_product(m, name, z_row, z_col, plan).shift_left(zeros)
 
         arriving = crossing.carry("z")
-        if plan.dsp is None and shift <= 0 and diagonal[0] is False and path.layout.is_full:
+        if plan.dsp is None and shift <= zeros and diagonal[0] is False and path.layout.is_full:
             # With nothing to add, the clock that would do so is one that z spends in the link.
-            return minus_zz("change", crossing.row["z"], self.col_out.z).shift_left(-shift)
+            return minus_zz("change", crossing.row["z"], self.col_out.z).shift_right(shift)
         identity = either(diagonal[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
         target = identity + rounding_offset(shift, path.rounding)
         error = wire(m, "error", target + minus_zz("z_product", *arriving))

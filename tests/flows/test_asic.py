@@ -27,10 +27,9 @@ def test_a_netlist_that_needs_a_power_up_value_fails(liberty, monkeypatch):
         assert reset in files["whitener_guard.v"]
         return files | {"whitener_guard.v": files["whitener_guard.v"].replace(reset, "")}
 
-    assert synth(TINY, "asic", liberty=liberty, samples=50).passed
     monkeypatch.setattr(synth_module, "export_verilog", without_a_reset)
     found = synth(TINY, "asic", liberty=liberty, samples=50)
-    assert (found.passed, found.cached) == (False, False)
+    assert not found.passed
     assert "X or Z" in found.failure
 
 

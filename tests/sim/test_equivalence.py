@@ -54,7 +54,8 @@ def test_no_update_delay(normalize):
         (4, 1, "icarus", {"array.update_delay": 0, "step.interval": 8}),
         (5, 2, "icarus", {}),  # a short first pass
         (4, 4, "icarus", {"array.shared_products": False}),
-        (12, 12, "verilator", {"step.normalize": False}),  # longer than the wait after a reset
+        # A line longer than the wait after a reset.
+        pytest.param(12, 12, "verilator", {"step.normalize": False}, marks=pytest.mark.soak),
         (5, 7, "icarus", {}),  # a short last line
         (3, 4, "amaranth", {"step.normalize": False}),
         (4, 6, "icarus", {"array.clock": 1e6, "array.sample_rate": 1e4}),  # no overlap
@@ -77,6 +78,12 @@ def test_an_sram_that_garbles_collisions_can_stand_in_for_every_memory():
     assert "whitener_weights.v" in swapped
     assert len(swapped) == 10
     assert_equal(spec, "icarus", 200, verilog="core")
+
+
+@pytest.mark.parametrize("weight", ["Q4.11", "Q4.12"])
+def test_an_update_in_luts_that_needs_no_rounding(weight):
+    keys = {"formats.weight": weight, "formats.update_bits": 6, "step.normalize": False}
+    assert_equal(load_spec(EVENTFUL, {"channels": 2, **keys}), "icarus", 300)
 
 
 def test_63_bit_words():
