@@ -11,7 +11,7 @@ from decorrgen.explore.level import level_notes
 from decorrgen.explore.measure import reference_spec
 from decorrgen.explore.outlook import outlook
 from decorrgen.explore.quantisation import Precision
-from decorrgen.explore.theory import predict, predicted_snr_db
+from decorrgen.explore.theory import first_gains, input_covariance, predict, predicted_snr_db
 from decorrgen.signals import SignalSource
 from decorrgen.spec import SpecSource
 from decorrgen.spec.files import KeySource
@@ -69,10 +69,10 @@ def analyze(
     diagnosis = diagnose(resolved, stimulus, expected)
 
     eta, amplitudes = expected.eta, expected.amplitudes.tolist()
-    first_gains = [amplitude * resolved.initial_weight for amplitude in amplitudes]
+    gains = first_gains(resolved, input_covariance(resolved, stimulus)[0]).tolist()
     modes = [
         Mode(s**2, 1 - 2 * eta * s, 1 / (2 * eta * s), 1 / (s * (1 + gain)), 1 / (2 * s))
-        for s, gain in zip(amplitudes, first_gains, strict=True)
+        for s, gain in zip(amplitudes, gains, strict=True)
     ]
     notes = level_notes(path, stimulus.covariance(resolved.remove_dc)[0], leaked=False)
     if SMALL_RHO_PER_CHANNEL * path.channels < expected.steady.rho < math.inf:

@@ -16,19 +16,16 @@ from decorrgen.signals import (
     load_source,
     looped,
     open_recording,
-    stress_signal,
     synthesise,
 )
 from decorrgen.sim.bench import Bench, Window, scratch_folder
 from decorrgen.sim.compare import Mismatch, check
-from decorrgen.sim.plan import Plan, Segment, handshake_plan
+from decorrgen.sim.plan import Plan
 from decorrgen.sim.simulator import choose_simulator
+from decorrgen.sim.suite import default_plans, events_reached
 from decorrgen.spec import SpecSource, load_spec
 from decorrgen.spec.files import KeySource
 
-# The clock-by-clock bench is some fifty times slower than the bulk one.
-HANDSHAKE_CLOCKS, MOST_HANDSHAKE_CLOCKS = 3000, 50_000
-RESETS = 8
 WAVEFORM_MARGIN = 200
 
 
@@ -37,9 +34,10 @@ class CosimResult:
     passed: bool
     simulator: str
     samples: int  # of the signal, compared with the golden model
-    stress_samples: int  # compared in the stress and the stall-and-reset tests
-    mismatches: int  # samples, weights and handshakes, in all three tests
+    stress_samples: int  # compared in the other tests
+    mismatches: int  # samples, weights and handshakes, in all the tests
     snr_db: float | None
+    events: dict[str, int]  # how often the tests met each rare thing
     failure: str | None = None
     first_mismatch: Mismatch | None = None
     waveform: Path | None = None
@@ -59,10 +57,11 @@ def cosim(
     waveform_folder: str | os.PathLike[str] = ".",
     overrides: Overrides = None,
 ) -> CosimResult:
-    """Compare y, the status pins and the last W with the golden model, in three tests.
+    """Compare y, the status pins and the last W with the golden model, in several tests.
 
     The first plays `input` (looped or cut to `samples`) or a synthetic source, and gives the SNR
-    against float. The second plays a stress signal. The third adds resets and heavy stalls.
+    against float. The second plays a stress signal. The third adds resets and heavy stalls,
+    and with a control port a fourth adds register traffic.
     A mismatch is returned with `passed` false; a failed build raises `CheckError`.
     """
     refuse_source_with_input(input, source, overrides)
@@ -81,13 +80,9 @@ def cosim(
         signal = open_recording(input, path.channels, path.input)
         signal = signal if samples is None else looped(signal, samples)
         notes += survey(signal, path)[1]
-    stress = stress_signal(path.channels, path.input, usual, seed)
-    short = min(usual, _handshake_samples(path.timing.cycles_per_sample))
-    plans = [
-        Plan("the signal", (Segment(signal),), stalls=True, seed=seed),
-        Plan("the stress signal", (Segment(stress),), stalls=True, seed=seed),
-        handshake_plan(path, short, RESETS, seed),
-    ]
+    plans = default_plans(path, chosen, signal, seed)
+    if path.controlled and chosen.tool is None:
+        notes.append("the control port was left idle: only Verilator and Icarus exercise it")
 
     if verilog is not None and chosen.tool is None:
         raise InputError(
@@ -98,7 +93,7 @@ def cosim(
     with scratch_folder() as scratch, ThreadPoolExecutor() as pool:
         building = pool.submit(chosen.handshake_bench, design, path, scratch)
         bulk = chosen.bulk_bench(design, path, scratch)
-        benches = [bulk, bulk, building.result()]
+        benches = [bulk if plan.is_bulk else building.result() for plan in plans]
         tests = [
             pool.submit(check, resolved, bench, plan, against_float=plan is plans[0])
             for bench, plan in zip(benches, plans, strict=True)
@@ -124,17 +119,12 @@ def cosim(
         stress_samples=sum(verdict.samples for verdict in verdicts[1:]),
         mismatches=sum(verdict.mismatches for verdict in verdicts),
         snr_db=snr_db,
+        events=events_reached(verdicts),
         failure=failure,
         first_mismatch=first,
         waveform=waveform,
         notes=notes,
     )
-
-
-def _handshake_samples(cycles_per_sample: int) -> int:
-    """200 or more, unless each takes so many clocks that the test would run for minutes."""
-    fewest = min(200, max(MOST_HANDSHAKE_CLOCKS // cycles_per_sample, 40))
-    return max(HANDSHAKE_CLOCKS // cycles_per_sample, fewest)
 
 
 def _leave_waveform(bench: Bench, plan: Plan, mismatch: Mismatch, stem: Path) -> Path | None:

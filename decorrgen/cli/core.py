@@ -79,11 +79,20 @@ def cosim(as_json: bool, **arguments: Any) -> int:
         f"{result.mismatches:,} mismatches in {result.samples:,} samples "
         f"and {result.stress_samples:,} of stress, stalls and resets",
         f"SNR against float: {decibels(result.snr_db)}",
+        *_coverage(result.events),
         *[result.failure] * (result.failure is not None),
         *[f"waveform: {result.waveform}"] * (result.waveform is not None),
     ]
     show(result, as_json, map(str, lines))
     return 0 if result.passed else 1
+
+
+def _coverage(events: dict[str, int]) -> list[str]:
+    groups = {
+        "reached": [f"{event} {count:,}" for event, count in events.items() if count],
+        "not reached": [event for event, count in events.items() if not count],
+    }
+    return [f"{title}: {'; '.join(found)}" for title, found in groups.items() if found]
 
 
 @click.command()

@@ -32,6 +32,14 @@ def input_covariance(spec: Spec, stimulus: Stimulus) -> Values:
     return stimulus.covariance(spec.remove_dc) * 4.0**spec.input_shift
 
 
+def first_gains(spec: Spec, covariance: Values) -> Values:
+    """Each mode's gain under W(0). Of a matrix, only what stays within each mode counts."""
+    amplitudes, directions = amplitudes_of(covariance)
+    w = np.array(spec.datapath.initial_values)
+    gains: Values = amplitudes * np.einsum("im,ij,jm->m", directions, w, directions).clip(0)
+    return gains
+
+
 def step_divisor(spec: Spec, input_power: float, output_power: float) -> float:
     """What (34) divides eta0 by."""
     if not spec.step.normalize:

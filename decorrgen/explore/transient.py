@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decorrgen.explore.stimulus import Stimulus
-from decorrgen.explore.theory import amplitudes_of, input_covariance, step_divisor
+from decorrgen.explore.theory import amplitudes_of, first_gains, input_covariance, step_divisor
 from decorrgen.fixedpoint import Values
 from decorrgen.spec import Spec
 
@@ -48,11 +48,12 @@ class Transient:
 
 def transient(spec: Spec, stimulus: Stimulus) -> Transient:
     """Each mode's gain u = sqrt(lambda) w follows du/dk = eta sqrt(lambda) (1 - u^2)."""
-    amplitudes = amplitudes_of(input_covariance(spec, stimulus)[0])[0]
+    covariance = input_covariance(spec, stimulus)[0]
+    amplitudes = amplitudes_of(covariance)[0]
     power = float(amplitudes @ amplitudes)
     # A mode that needs more gain than the weights have stops short, and counts as steady error.
     reach = np.minimum(amplitudes * spec.datapath.weight_limit, 1)
-    gains = amplitudes * spec.initial_weight
+    gains = first_gains(spec, covariance)
     beta_x = beta_y = spec.step.initial_power
     final_divisor = step_divisor(spec, power, spec.channels)
     times, errors, shares, step_settles = [0], [], [], 0

@@ -43,7 +43,7 @@ sta::set_cmd_units -time ns
 read_verilog {netlist}
 link_design {top}
 create_clock -name clk -period {period_ns} [get_ports clk]
-set_input_delay 0 -clock clk [get_ports {{rst s_axis_tvalid s_axis_tdata* m_axis_tready}}]
+set_input_delay 0 -clock clk [delete_from_list [all_inputs] [get_ports clk]]
 set_output_delay 0 -clock clk [all_outputs]
 """
 _REPORTS = {

@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth.lib.wiring import In
-
 from decorrgen.flows.fit import estimate
-from decorrgen.flows.fpga import Port, implement
+from decorrgen.flows.fpga import implement
 from decorrgen.flows.inventory import inventory_of
 from decorrgen.flows.parts import DSP, Part
 from decorrgen.flows.result import Measurement, Use, overflows
 from decorrgen.hdl import export_verilog
-from decorrgen.hdl.axi import axi_ports
 from decorrgen.sim.bench import Design
 from decorrgen.spec import Spec, load_spec
 from decorrgen.spec.layout import layouts
@@ -21,12 +18,8 @@ SURELY_FITS, SURELY_OVERFLOWS = 0.75, 1.25
 
 
 def implement_core(spec: Spec, part: Part, seed: int | None) -> Measurement:
-    ports = [
-        Port("input" if member.flow == In else "output", name, member.shape)
-        for name, member in axi_ports(spec.datapath).items()
-    ]
-    design = Design(spec.name, export_verilog(spec))
-    return implement(design, [Port("input", "rst"), *ports], part, seed)
+    design, interface = Design(spec.name, export_verilog(spec)), spec.datapath.interface
+    return implement(design, [interface.reset, *interface.signals], part, seed)
 
 
 def sure_overflows(spec: Spec, part: Part) -> dict[str, Use]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from decorrgen import programs
 from decorrgen.errors import CheckError
@@ -15,16 +15,11 @@ from decorrgen.flows.cache import Entry, cached
 from decorrgen.flows.parts import LOGIC, Part, Router, Site
 from decorrgen.flows.result import CriticalPath, Measurement, Use, overflows
 from decorrgen.sim.bench import Design
+from decorrgen.spec.ports import Port
 
 _WRAPPER = "_pins"
 NETLIST = "netlist.json"
 _CELLS, _DSPS, _PACKED, _ROUTED = (f"{n}.report" for n in ("cells", "dsps", "packed", "routed"))
-
-
-class Port(NamedTuple):
-    direction: str
-    name: str
-    bits: int = 1
 
 
 def implement(design: Design, ports: Sequence[Port], part: Part, seed: int | None) -> Measurement:
@@ -68,7 +63,7 @@ def _wrapper(top: str, ports: Sequence[Port]) -> str:
     """A register on each control pin, so that the paths from and to those are timed too."""
     declared = ["input clk"]
     body, connections = [], [".clk(clk)"]
-    for direction, name, bits in ports:
+    for direction, name, bits, _ in ports:
         inner = f"{name}_inner" if bits == 1 else name
         connections.append(f".{name}({inner})")
         if bits > 1:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Self
 
-from decorrgen.golden.jit import part, saturate
+from decorrgen.golden.events import X_LIMIT, limited
+from decorrgen.golden.jit import part
 from decorrgen.golden.lanes import Lanes, Rows, after
 from decorrgen.spec import Datapath
 from decorrgen.spec.datapath import DC_DELAY, DC_FIRST_CHANGE, DC_FIRST_SHIFT
@@ -16,10 +17,11 @@ class DcConstants(NamedTuple):
     extra_bits: int
     x_bits: int
     last_shift: int
+    counts: bool
 
     @classmethod
-    def of(cls, path: Datapath) -> Self:
-        return cls(path.spec.remove_dc, path.dc_extra_bits, path.x.bits, path.dc_shift)
+    def of(cls, path: Datapath, counts: bool) -> Self:
+        return cls(path.spec.remove_dc, path.dc_extra_bits, path.x.bits, path.dc_shift, counts)
 
 
 @part
@@ -33,8 +35,10 @@ def dc_shift_at(k: int, last_shift: int) -> int:
 
 
 @part
-def remove_dc(u: Rows, x: Rows, state: Rows, n: int, k: int, c: DcConstants) -> Lanes:
-    """Write sample k less its DC estimate to x. Returns a mask of the runs that clipped."""
+def remove_dc(
+    u: Rows, x: Rows, state: Rows, tally: Rows, n: int, k: int, learns: bool, c: DcConstants
+) -> Lanes:
+    """Write u less its DC estimate, which has learnt from k samples, to x. Marks runs that clip."""
     clipped = u[0] & 0
     if not c.enabled:
         for i in range(n):
@@ -44,8 +48,9 @@ def remove_dc(u: Rows, x: Rows, state: Rows, n: int, k: int, c: DcConstants) -> 
     gear = c.last_shift - dc_shift_at(k, c.last_shift)
     for i in range(n):
         exact = (u[i] << c.extra_bits) - (estimate[i] >> c.last_shift)
-        centred = saturate(exact, c.x_bits)
+        x[i] = centred = limited(exact, c.x_bits, tally, X_LIMIT, c.counts)
         clipped |= centred != exact
-        estimate[i] += oldest[i] << gear
-        oldest[i] = x[i] = centred
+        if learns:
+            estimate[i] += oldest[i] << gear
+            oldest[i] = centred
     return clipped

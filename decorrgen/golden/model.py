@@ -1,54 +1,32 @@
-"""The stateful models that a user holds."""
+"""What the golden model and the float reference have in common: their shapes and their controls."""
 
 import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from fxpmath import Fxp
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Codes, Format, Samples, Values, to_codes, to_fxp, to_values
-from decorrgen.golden import local, local_float
-from decorrgen.spec import Spec
-from decorrgen.spec.layout import ceil_div
+from decorrgen.fixedpoint import Values
+from decorrgen.golden.controls import FROZEN, IGNORED, POWERS_LOADED, State
+from decorrgen.spec import Spec, Status
+from decorrgen.spec.matrix import symmetric_matrix
+from decorrgen.spec.step import SETTING_BITS
 
-SIMD_RUNS = 16
-# With fewer runs than this, padding a SIMD group costs more than running each alone.
-MIN_SIMD_RUNS = 4
 # Below this many weight updates, starting threads costs more than it saves.
 MIN_THREADED_WORK = 1 << 20
-CACHE_LINE = 64
+_UNMARKED = np.empty(0, np.uint8)
 
 
-@dataclass(frozen=True)
-class FloatOutput:
-    values: Values
-    status: NDArray[np.uint8]  # `Status` flags, one for each sample of each run
+class Model:
+    """One stream, [samples, channels], or with `runs`, that many: [samples, channels, runs].
 
-
-@dataclass(frozen=True)
-class FixedOutput:
-    codes: Codes
-    status: NDArray[np.uint8]
-    format: Format
-
-    @property
-    def values(self) -> Values:
-        return to_values(self.codes, self.format)
-
-    @property
-    def fxp(self) -> Fxp:
-        return to_fxp(self.codes, self.format)
-
-
-class _Model:
-    """One stream, [samples, channels], or with `runs`, that many: [samples, channels, runs]."""
+    A control takes effect before the next sample, and on every run.
+    """
 
     def __init__(self, spec: Spec, runs: int | None, threads: int | None) -> None:
         if runs is not None and runs < 1:
@@ -56,9 +34,87 @@ class _Model:
         self.spec = spec
         self.runs = runs
         self.samples = 0
+        self.frozen = False
         self._path = spec.datapath
         self._run_count = runs or 1
         self._threads = threads or os.cpu_count() or 1
+        self._step_size = spec.step.size
+        self._powers_loaded = False
+
+    @property
+    def step_size(self) -> float:
+        """eta0. Setting it needs the control port, which decides its range and its last bit."""
+        return self._step_size
+
+    @step_size.setter
+    def step_size(self, size: float) -> None:
+        if (setting := self._path.step.setting) is None:
+            raise InputError('the step can be set only with control = "axi-lite"')
+        largest = math.ldexp(2**SETTING_BITS - 1, -setting.frac)
+        if not 0 <= size <= largest:
+            raise InputError(f"the step must be from 0 to {largest:.6g}, not {size:g}")
+        code = round(math.ldexp(size, setting.frac))
+        self._step_size = math.ldexp(code, -setting.frac)
+        self._set_step(setting.shifted(code))
+
+    def restart(self) -> None:
+        """W = W(0), as after an alarm."""
+        self._set_weights(np.array(self._path.initial_values)[..., np.newaxis], Status.RESTARTED)
+
+    def snapshot(self) -> State:
+        """The W that the last sample used, and the estimates as that sample left them."""
+        raise NotImplementedError
+
+    def load(self, state: State) -> None:
+        """A warm start."""
+        weights = self._symmetric(state.weights)
+        dc = self._per_run(state.dc, "dc", self.spec.channels)
+        powers = self._per_run(state.powers, "powers", 2)
+        if (powers < 0).any():
+            raise InputError("the powers cannot be negative")
+        self._set_state(State(weights, dc, powers))
+        self._powers_loaded = True
+
+    def load_weights(self, weights: ArrayLike) -> None:
+        """W alone, as values."""
+        self._set_weights(self._symmetric(weights), Status(0))
+
+    def _set_step(self, shifted_code: int) -> None:
+        raise NotImplementedError
+
+    def _set_weights(self, weights: Values, status: Status) -> None:
+        raise NotImplementedError
+
+    def _set_state(self, state: State) -> None:
+        raise NotImplementedError
+
+    def _per_run(self, values: ArrayLike, name: str, *shape: int) -> Values:
+        """With a last axis of every run, or of one for all."""
+        array = np.asarray(values, np.float64)
+        if array.shape not in (shape, (*shape, self.runs)) or not np.isfinite(array).all():
+            raise InputError(f"{name} must be finite numbers of shape {list(shape)}")
+        return array.reshape(*shape, -1)
+
+    def _symmetric(self, weights: ArrayLike) -> Values:
+        w = self._per_run(weights, "W", self.spec.channels, self.spec.channels)
+        try:
+            return np.stack([symmetric_matrix(each) for each in w.transpose(2, 0, 1)], axis=-1)
+        except InputError as error:
+            raise InputError(f"W {error}") from None
+
+    def _marks(self, samples: int, freeze: ArrayLike | None) -> NDArray[np.uint8]:
+        """What the controls ask of each sample. Empty if they ask nothing."""
+        if freeze is None and not (self.frozen or self._powers_loaded):
+            return _UNMARKED
+        marks = np.full(samples, FROZEN * bool(self.frozen), np.uint8)
+        if freeze is not None:
+            if np.shape(freeze) != (samples,):
+                raise InputError(f"freeze needs one value for each of the {samples:,} samples")
+            marks[np.asarray(freeze, bool)] |= IGNORED
+        if samples and self._powers_loaded:
+            marks[0] |= POWERS_LOADED
+            self._powers_loaded = False
+        return marks
 
     def _with_runs_axis(self, x: NDArray[Any]) -> NDArray[Any]:
         expected = (self.spec.channels, self.runs) if self.runs else (self.spec.channels,)
@@ -80,89 +136,3 @@ class _Model:
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(work, pairwise(edges)))
         self.samples += samples
-
-
-class GoldenModel(_Model):
-    """The core, bit for bit. A signal given in chunks gives the same as the signal whole."""
-
-    def __init__(self, spec: Spec, runs: int | None = None, threads: int | None = None) -> None:
-        super().__init__(spec, runs, threads)
-        self._width = SIMD_RUNS if self._run_count >= MIN_SIMD_RUNS else 1
-        groups = ceil_div(self._run_count, self._width)
-        initial = local.initial_state(self._path)
-        self._states = _aligned_empty((groups, len(initial), self._width), np.int64)
-        self._states[:] = initial[:, np.newaxis]
-        self._alert_until = np.full(groups, self._path.update_delay, np.int64)
-        self._constants = local.Constants.of(self._path)
-        self._kernel = local.local_kernel(self._width, self._constants)
-
-    def process(self, x: Samples) -> FixedOutput:
-        """Integers are codes of the input format. Floats and `Fxp` are rounded to it."""
-        u = self._with_runs_axis(to_codes(x, self._path.input))
-        if spare := -self._run_count % self._width:
-            u = np.pad(u, ((0, 0), (0, 0), (0, spare)), mode="edge")
-        u = np.require(u, requirements=["C", "A", "W"])
-        y = _aligned_empty(u.shape, np.int32)
-        status = np.empty((len(u), u.shape[2]), np.uint8)
-
-        def work(groups: tuple[int, int]) -> None:
-            state = self._states, self._alert_until
-            self._kernel(*state, u, y, status, groups, self.samples, self._constants)
-
-        self._share_out(work, len(self._states), len(u))
-        return FixedOutput(self._as_given(y), self._as_given(status), self._path.output)
-
-    @property
-    def weight_codes(self) -> NDArray[np.int64]:
-        """The stored W, [channels, channels] or [channels, channels, runs]."""
-        w = self._states.transpose(1, 0, 2)[local.weight_rows(self.spec.channels)]
-        return self._as_given(w.reshape(*w.shape[:2], -1))
-
-    @property
-    def weights(self) -> Values:
-        return np.asarray(self.weight_codes * self._path.weight.lsb, np.float64)
-
-    @property
-    def taps(self) -> Values:
-        """W as the multipliers see it."""
-        return np.asarray(
-            (self.weight_codes >> self._path.tap_shift) * self._path.tap.lsb, np.float64
-        )
-
-
-class FloatModel(_Model):
-    """The same recursion in float64, used in the same way as `GoldenModel`."""
-
-    def __init__(self, spec: Spec, runs: int | None = None, threads: int | None = None) -> None:
-        super().__init__(spec, runs, threads)
-        self._state = local_float.State.initial(self._path, self._run_count)
-        self._constants = local_float.Constants.of(self._path)
-
-    def process(self, x: Samples) -> FloatOutput:
-        """Integers are codes of the input format. Floats and `Fxp` are taken as they are."""
-        u = np.require(
-            self._with_runs_axis(to_values(x, self._path.input)), requirements=["C", "A", "W"]
-        )
-        y = np.empty_like(u)
-        status = np.empty((len(u), self._run_count), np.uint8)
-
-        def work(runs: tuple[int, int]) -> None:
-            run = local_float.run_local_float
-            run(self._state, u, y, status, runs, self.samples, self._constants)
-
-        self._share_out(work, self._run_count, len(u))
-        return FloatOutput(self._as_given(y), self._as_given(status))
-
-    @property
-    def weights(self) -> Values:
-        return self._as_given(self._state.w.transpose(1, 2, 0).copy())
-
-    taps = weights
-
-
-def _aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An array that starts on a cache line, so that no group of runs straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)

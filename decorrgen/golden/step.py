@@ -22,6 +22,7 @@ class StepConstants(NamedTuple):
     delta: int = 0
     divisor_shift: int = 0
     numerator: int = 0
+    unit_gain: int = 0
 
     @classmethod
     def of(cls, path: Datapath) -> Self:
@@ -39,6 +40,7 @@ class StepConstants(NamedTuple):
             delta=normaliser.delta,
             divisor_shift=normaliser.divisor_shift,
             numerator=normaliser.numerator,
+            unit_gain=1 << path.step.gain_frac,
         )
 
 
@@ -63,14 +65,17 @@ def _smooth_power(
 
 
 @part
-def track_step(state: Rows, x: Rows, y: Rows, n: int, k: int, c: StepConstants) -> None:
+def track_step(
+    state: Rows, x: Rows, y: Rows, n: int, k: int, learns: bool, c: StepConstants
+) -> None:
     """Take in sample k, and leave the gain of update k in `state[GAIN]`."""
-    _smooth_power(state, POWER_X, x, n, c.x_operand, c)
-    _smooth_power(state, POWER_Y, y, n, c.y_operand, c)
+    if learns:
+        _smooth_power(state, POWER_X, x, n, c.x_operand, c)
+        _smooth_power(state, POWER_Y, y, n, c.y_operand, c)
     if (k + 1) & (c.interval - 1) == 0:
         root_x = isqrt(state[POWER_X] >> c.smoothing_shift)
         root_y = isqrt(state[POWER_Y] >> c.smoothing_shift)
         divisor = c.delta + (product(root_x, c.y_one + root_y) >> c.divisor_shift)
-        state[NEXT_GAIN] = isqrt(c.numerator // divisor)
+        state[NEXT_GAIN] = min(isqrt(c.numerator // divisor), c.unit_gain)
     if (k + 2) & (c.interval - 1) == 0:
         state[GAIN] = state[NEXT_GAIN]

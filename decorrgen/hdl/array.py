@@ -8,10 +8,11 @@ from amaranth import C, Cat, Module, Mux, Value
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.arithmetic import rounding_offset
-from decorrgen.hdl.block import Block, delay_line, delayed, drive, split
+from decorrgen.hdl.block import Block, counter, delay_line, delayed, drive, select, split, stage
 from decorrgen.hdl.cell import Cell, DiagonalCell, weight_ring
 from decorrgen.hdl.history import queue
 from decorrgen.hdl.link import PHASES, control, fields, link
+from decorrgen.hdl.shadow import access
 from decorrgen.spec import Datapath
 from decorrgen.spec.timing import Phase
 
@@ -45,11 +46,14 @@ class TriangularArray(Block):
         lines = len(layout.lines)
         ports = {
             "control": In(control(path)),
-            **({"gain_square": In(path.step.gain_square_bits)} if path.step.normaliser else {}),
+            **({"gain_square": In(path.step.gain_square_bits)} if path.step.varies else {}),
             **dict.fromkeys(PASS_STROBES if layout.multipass else (), In(1)),
             **{name: In(shapes[name]).array(lines) for name in FRESH_FIELDS},
             "result": Out(link(path)).array(lines),
         }
+        if path.controlled:
+            ports |= dict.fromkeys(("row", "column"), In(range(max(path.channels, 2))))
+            ports |= {"buffer": In(access(path.weight.bits)), "buffered": Out(path.weight.bits)}
         super().__init__(path, ports)
         self.cells = {
             (row, index): DiagonalCell(path) if row in line else Cell(path)
@@ -81,8 +85,12 @@ class TriangularArray(Block):
                 self._begin_line(m, row, line)
         for line, result in enumerate(self.result):
             drive(m, result, **_members(self.cells[layout.rows - 1, line].col_out))
-        if self.path.step.normaliser:
+        if self.path.step.varies:
             self._spread_gain_square(m)
+        if self.path.starts_from_matrix:
+            self._spread_initial_weights(m)
+        if self.path.controlled:
+            self._reach_buffer(m)
 
     def _fresh(self, m: Module, line: int) -> dict[str, Any]:
         """The rows of one line's channels as they begin. Every cell of those rows sees them."""
@@ -141,6 +149,40 @@ class TriangularArray(Block):
         gain_squares = delay_line(m, "gain_squares", self.gain_square, max(lags.values()))
         for cell, lag in lags.items():
             drive(m, cell, gain_square=gain_squares[lag])
+
+    def _spread_initial_weights(self, m: Module) -> None:
+        path, layout = self.path, self.path.layout
+        tables = {cell: [0] * layout.turns for cell in self.cells}
+        for (row, line, turn), code in zip(layout.places(), path.initial_codes, strict=True):
+            tables[row, line][turn] = code
+        for (row, line), cell in self.cells.items():
+            name, table = f"{_cell_name(row, line)}_initial", tables[row, line]
+            code = table[0]
+            if not layout.is_full:
+                turn = counter(m, f"{name}_turn", cell.control_out.turn, layout.turns)
+                code = stage(m, name, select(turn, table))
+            drive(m, cell, initial_weight=code)
+
+    def _reach_buffer(self, m: Module) -> None:
+        """`buffered` follows `row` and `column` by BUFFER_LATENCY clocks."""
+        layout, channels = self.path.layout, range(self.path.channels)
+        cell_rows, starts = zip(*layout.row_places, strict=True)
+        at_row = stage(m, "at_row", select(self.row, cell_rows))
+        at_line = stage(m, "at_line", select(self.column, [i // layout.width for i in channels]))
+        offset = select(self.column, [i % layout.width for i in channels])
+        at_turn = stage(m, "at_turn", select(self.row, starts) + offset)
+        for (row, line), cell in self.cells.items():
+            chosen = self.buffer.write & (at_row == row) & (at_line == line)
+            write = stage(m, f"{_cell_name(row, line)}_write", chosen, reset=True)
+            drive(m, cell.buffer, clear=self.buffer.clear, write=write, data=self.buffer.data)
+            if not layout.is_full:
+                drive(m, cell.buffer, address=at_turn)
+        words = []
+        for index, line in enumerate(layout.lines):
+            cells = [self.cells[max(row, line.start), index] for row in range(layout.rows)]
+            word = select(at_row, [cell.buffered for cell in cells])
+            words.append(stage(m, f"buffered_{index}", word))
+        drive(m, self, buffered=stage(m, "buffered_word", select(at_line, words)))
 
 
 def _members(interface: Any) -> dict[str, Value]:

@@ -1,51 +1,75 @@
-"""The AXI4-Stream ports of the exported core."""
+"""The ports of the exported core."""
 
-from amaranth import Module
-from amaranth.lib.wiring import In, Member, Out
+from amaranth import C, Cat, Module
 
-from decorrgen.hdl.block import Block
+from decorrgen.hdl.block import Block, drive
+from decorrgen.hdl.bus import members_for, pass_through
 from decorrgen.hdl.local import Decorrelator
-from decorrgen.spec import Datapath, Spec
+from decorrgen.hdl.tdm import Gather, Scatter
+from decorrgen.spec import Spec
 from decorrgen.spec.status import STATUS_PINS
-
-
-def axi_ports(path: Datapath) -> dict[str, Member]:
-    return {
-        "s_axis_tdata": In(path.channels * 8 * path.input.bytes),
-        "s_axis_tvalid": In(1),
-        "s_axis_tready": Out(1),
-        "m_axis_tdata": Out(path.channels * 8 * path.output.bytes),
-        "m_axis_tvalid": Out(1),
-        "m_axis_tready": In(1),
-        **dict.fromkeys(STATUS_PINS, Out(1)),
-    }
 
 
 class AxiStreamTop(Block):
     """Adaptive decorrelator: y = W x, W += eta (I - y y^T), with AXI4-Stream ports.
 
-    A transfer is one sample of every channel, channel 0 in the low bits, each padded to whole
-    bytes. Input padding is ignored and outputs are sign-extended. `rst` is synchronous and active
-    high; one clock of it is enough. The status pins describe the sample on `m_axis_tdata`.
+    datasheet.html describes the ports. The X_INTERFACE attributes on them are for Vivado's block
+    designs, and have not been run in Vivado.
     """
 
     kind = ""
 
     def __init__(self, spec: Spec) -> None:
         self.core = Decorrelator(spec)
-        super().__init__(self.core.path, axi_ports(self.core.path))
+        super().__init__(self.core.path, members_for(self.core.path.interface.signals))
 
     def build(self, m: Module) -> None:
         m.submodules.core = core = self.core
-        for i in range(self.path.channels):
+        interface, options = self.path.interface, self.path.spec.ports
+        pass_through(m, interface.status + interface.bus, self, core)
+        drive(m, self, m_axis_tvalid=core.o.valid)
+        if options.tuser:
+            drive(m, self, m_axis_tuser=Cat(getattr(core, pin) for pin in STATUS_PINS))
+        (self._by_channel if options.tid else self._by_sample)(m)
+
+    def _by_sample(self, m: Module) -> None:
+        core, path, options = self.core, self.path, self.path.spec.ports
+        in_lane, out_lane = map(path.interface.lane_bits, (path.input, path.output))
+        for i in range(path.channels):
             m.d.comb += [
-                core.i.payload[i].eq(self.s_axis_tdata.word_select(i, 8 * self.path.input.bytes)),
-                self.m_axis_tdata.word_select(i, 8 * self.path.output.bytes).eq(core.o.payload[i]),
+                core.i.payload[i].eq(self.s_axis_tdata.word_select(i, in_lane)),
+                self.m_axis_tdata.word_select(i, out_lane).eq(core.o.payload[i]),
             ]
         m.d.comb += [
             core.i.valid.eq(self.s_axis_tvalid),
             self.s_axis_tready.eq(core.i.ready),
-            self.m_axis_tvalid.eq(core.o.valid),
             core.o.ready.eq(self.m_axis_tready),
-            *(getattr(self, pin).eq(getattr(core, pin)) for pin in STATUS_PINS),
         ]
+        if options.tuser:
+            drive(m, core, freeze=self.s_axis_tuser)
+        if options.tlast:
+            m.d.comb += [core.i_last.eq(self.s_axis_tlast), self.m_axis_tlast.eq(core.o_last)]
+
+    def _by_channel(self, m: Module) -> None:
+        core, options = self.core, self.path.spec.ports
+        m.submodules.gather = gather = Gather(self.path)
+        m.submodules.scatter = scatter = Scatter(self.path)
+        last, freeze = (getattr(self, f"s_axis_{name}", C(0)) for name in ("tlast", "tuser"))
+        drive(
+            m, gather, channel=self.s_axis_tid, value=self.s_axis_tdata, in_marks=Cat(last, freeze)
+        )
+        drive(m, gather, in_valid=self.s_axis_tvalid, out_ready=core.i.ready)
+        drive(m, scatter, sent=core.o.valid & self.m_axis_tready)
+        drive(m, self, s_axis_tready=gather.in_ready)
+        drive(m, self, m_axis_tid=scatter.channel, m_axis_tdata=scatter.value)
+        m.d.comb += [
+            Cat(core.i.payload).eq(Cat(gather.sample)),
+            Cat(scatter.sample).eq(core.o.payload),
+            core.i.valid.eq(gather.out_valid),
+            core.o.ready.eq(self.m_axis_tready & scatter.closing),
+        ]
+        if options.tuser:
+            drive(m, core, freeze=gather.marks[1])
+        if options.tlast:
+            drive(m, core, i_last=gather.marks[0])
+            drive(m, self, m_axis_tlast=core.o_last & scatter.closing)

@@ -1,9 +1,9 @@
 """A piece of the core that becomes one Verilog module, and the few ways of holding a value."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal, Value
+from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 
 from decorrgen.spec import Datapath
@@ -87,6 +87,27 @@ def stage(m: Module, name: str, value: Value, *, reset: bool = False) -> Signal:
     return signal
 
 
+def held(m: Module, name: str, value: Value, take: Value) -> Signal:
+    """`value` as it was when `take` was last high. It has no reset."""
+    signal = Signal(value.shape(), name=name, reset_less=True)
+    with m.If(take):
+        m.d.sync += signal.eq(value)
+    return signal
+
+
+def select(index: Value, choices: Sequence[Value | int]) -> Value:
+    """`choices[index]`, and one of the others if there is no such choice."""
+    if all(isinstance(choice, int) for choice in choices):
+        if len(set(choices)) == 1:
+            return Value.cast(choices[0])
+        if list(choices) == list(range(len(choices))):
+            return index[: (len(choices) - 1).bit_length()]
+    if len(choices) == 1:
+        return choices[0]
+    bit = (len(choices) - 1).bit_length() - 1
+    return Mux(index[bit], select(index, choices[1 << bit :]), select(index, choices[: 1 << bit]))
+
+
 def delay_line(
     m: Module, name: str, value: Value, clocks: int, *, reset: bool = False
 ) -> list[Value]:
@@ -126,8 +147,16 @@ def counter(m: Module, name: str, advance: Value, modulus: int, first: int = 0) 
     return count
 
 
-def in_reset() -> Value:
-    return ResetSignal(allow_reset_less=True)
+def running(m: Module, path: Datapath) -> Value:
+    """Low during a reset. An asynchronous one is no input for logic, so this lags it by a clock."""
+    if path.spec.ports.async_reset:
+        return stage(m, "awake", Value.cast(1), reset=True)
+    return ~ResetSignal(allow_reset_less=True)
+
+
+def valid_outside_reset(path: Datapath, valid: Value) -> Value:
+    """A register that a reset clears, made low from the moment the reset comes."""
+    return valid if path.spec.ports.async_reset else valid & ~ResetSignal(allow_reset_less=True)
 
 
 def drive(m: Module, block: Any, **inputs: Any) -> None:

@@ -6,11 +6,12 @@ from amaranth import C, Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.arithmetic import overflows, rounding_offset, saturated, truncated, wrapped
-from decorrgen.hdl.block import Block, delay_line, delayed, stage, wire
+from decorrgen.hdl.block import Block, delay_line, delayed, drive, stage, wire
 from decorrgen.hdl.crossing import Crossing, Strobe, always, either
 from decorrgen.hdl.link import Command, Flag, control, link
 from decorrgen.hdl.product import multiply, negated_product
 from decorrgen.hdl.ring import Ring
+from decorrgen.hdl.shadow import access, shadow
 from decorrgen.spec import Datapath
 from decorrgen.spec.timing import Phase
 
@@ -31,6 +32,11 @@ class _Cell(Block):
             "row_in": In(link(path)),
             "col_out": Out(link(path)),
         }
+        if path.starts_from_matrix:
+            ports["initial_weight"] = In(signed(path.weight.bits))
+        if path.controlled:
+            ports["buffer"] = In(access(path.weight.bits, path.layout.turns))
+            ports["buffered"] = Out(path.weight.bits)
         super().__init__(path, ports | members)
         self.ring = weight_ring(path)
         (self.weight,) = self.ring.registers
@@ -93,13 +99,28 @@ class _Cell(Block):
 
         # Gates, not a choice: an ECP5 tile has one reset wire, and one for each cell clogs it.
         reload = command[Command.RELOAD]
-        initial = either(diagonal[Phase.COMMAND + 1], path.initial_weight, 0)
+        initial = self._replacement(m, diagonal, turn)
         kept = saturated(updated, len(old)) & (~reload).replicate(len(old))
         if path.layout.is_full:
             turn &= reload | command[Command.ADAPT]
         with m.If(turn):
             m.d.sync += self.weight.eq(kept | (initial & reload.replicate(len(old))))
         return stage(m, "clipped", overflows(updated, len(old)) & command[Command.ADAPT])
+
+    def _replacement(self, m: Module, diagonal: Strobe, turn: Value) -> Any:
+        """What a reload puts in the weight."""
+        path, early, command = self.path, self.control_in.command, self.control_out.command
+        if path.starts_from_matrix:
+            initial = self.initial_weight
+        else:
+            initial = either(diagonal[Phase.COMMAND + 1], path.weight_code(path.initial_gain), 0)
+        if not path.controlled:
+            return initial
+        save = stage(m, "saving", turn & command[Command.SAVE], reset=not path.layout.is_full)
+        fetch = self.control_out.turn & early[Command.LOAD]
+        copy = shadow(m, path, "weight_copy", self.buffer, self.weight, save=save, fetch=fetch)
+        drive(m, self, buffered=copy)
+        return Mux(command[Command.LOAD], copy.as_signed(), initial)
 
     def _multiply(self, m: Module, diagonal: Strobe) -> None:
         path, crossing = self.path, self._crossing
@@ -156,7 +177,7 @@ class DiagonalCell(_Cell):
     kind = "diagonal"
 
     def __init__(self, path: Datapath) -> None:
-        ports = {"gain_square": In(path.step.gain_square_bits)} if path.step.normaliser else {}
+        ports = {"gain_square": In(path.step.gain_square_bits)} if path.step.varies else {}
         if not path.layout.is_full:
             ports |= {"col_in": In(link(path)), "diagonal_in": In(1), "diagonal_out": Out(1)}
         super().__init__(path, ports)
@@ -168,4 +189,4 @@ class DiagonalCell(_Cell):
             # slower than a sample, which would catch up with one left over from before a reset.
             diagonal = delay_line(m, "diagonals", self.diagonal_in, Phase.SUM, reset=True)
             m.d.comb += self.diagonal_out.eq(diagonal[2])
-        self._serve(m, diagonal, self.gain_square if step.normaliser else C(step.gain**2))
+        self._serve(m, diagonal, self.gain_square if step.varies else C(step.gain**2))

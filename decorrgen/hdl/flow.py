@@ -3,7 +3,7 @@
 from amaranth import C, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.block import Block, in_reset, wire
+from decorrgen.hdl.block import Block, running, valid_outside_reset, wire
 from decorrgen.spec import Datapath
 
 
@@ -20,6 +20,8 @@ class Flow(Block):
     def __init__(self, path: Datapath) -> None:
         inputs = dict.fromkeys(("in_valid", "finished", "out_ready"), In(1))
         outputs = dict.fromkeys(("vacant", "in_ready", "accept", "fetch", "out_valid"), Out(1))
+        if path.commands_take_a_slot:
+            inputs, outputs = inputs | {"request": In(1)}, outputs | {"granted": Out(1)}
         super().__init__(path, inputs | outputs)
 
     def build(self, m: Module) -> None:
@@ -31,12 +33,16 @@ class Flow(Block):
         deliver = wire(m, "deliver", presenting & self.out_ready)
         has_room = wire(m, "has_room", (admitted != timing.capacity) | self.out_ready)
         rested = self._rested(m)
+        free = rested
+        if self.path.commands_take_a_slot:
+            m.d.comb += self.granted.eq(rested & self.request)
+            free = rested & ~self.request
         m.d.comb += [
             self.vacant.eq(rested if timing.overlapped else has_room & rested),
-            self.in_ready.eq(has_room & rested & ~in_reset()),
+            self.in_ready.eq(has_room & free & running(m, self.path)),
             self.accept.eq(self.in_valid & self.in_ready),
             self.fetch.eq(waiting.any() & (~presenting | self.out_ready)),
-            self.out_valid.eq(presenting & ~in_reset()),
+            self.out_valid.eq(valid_outside_reset(self.path, presenting)),
         ]
         m.d.sync += [
             admitted.eq(admitted + self.accept - deliver),
@@ -50,8 +56,9 @@ class Flow(Block):
         if cycles == 1:
             return C(1)
         pause, resting = Signal(range(cycles), reset_less=True), Signal()
+        begins = self.accept | self.granted if self.path.commands_take_a_slot else self.accept
         m.d.sync += [
             pause.eq(Mux(resting, pause - 1, cycles - 2)),
-            resting.eq(self.accept | (resting & pause.any())),
+            resting.eq(begins | (resting & pause.any())),
         ]
         return ~resting

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 from decorrgen.hdl.block import Block, stage, wire
 from decorrgen.hdl.history import history
 from decorrgen.hdl.line import Event
-from decorrgen.hdl.link import Command
+from decorrgen.hdl.link import Command, command_bits
 from decorrgen.spec import Datapath
 
 
@@ -15,7 +15,8 @@ class Guard(Block):
 
     `store` comes with a sample's `events`. `recall` asks for a sample's `command`, which follows
     two clocks later and holds, as does `restarted`; `gain_square` is due in between. Updates that
-    would use a y from before a load are skipped.
+    would use a y from before a load are skipped. `frozen` is due a clock after `recall`, and
+    `ignored` two. The control port's commands come as `recall` does, with it or alone.
     """
 
     kind = "guard"
@@ -26,9 +27,13 @@ class Guard(Block):
             "events": In(len(Event)),
             "recall": In(1),
             "gain_square": In(path.step.gain_square_bits),
-            "command": Out(len(Command)),
+            "command": Out(command_bits(path)),
             "restarted": Out(1),
         }
+        if path.spec.ports.tuser:
+            ports |= dict.fromkeys(("ignored", "events_ignored"), In(1))
+        if path.controlled:
+            ports |= dict.fromkeys(("frozen", "save", "load", "restart_now"), In(1))
         super().__init__(path, ports)
 
     def build(self, m: Module) -> None:
@@ -46,19 +51,63 @@ class Guard(Block):
                 depth=path.restart_delay + 1,
             )
             restart = wire(m, "restart", loaded & _at_least(age, path.restart_delay) & past_alarm)
-        reload = wire(m, "reload", restart | ~loaded)
-        command = {
-            Command.ADAPT: _at_least(age, path.update_delay) & ~reload,
-            Command.RELOAD: reload,
-            Command.LEAK: self._leak_strobe(m, deciding & loaded),
-        }
+        adapt = _at_least(age, path.update_delay)
+        if path.spec.ports.tuser:
+            write = stage(m, "decided", deciding, reset=True)
+            depth = path.update_delay + 1
+            adapt &= ~history(
+                m, path, "ignored", self.ignored, write=write, read=self.recall, depth=depth
+            )
+        decide = self._decide_with_orders if path.controlled else self._decide
+        kept = decide(m, deciding, loaded, restart, adapt)
         with m.If(deciding):
+            m.d.sync += age.eq(Mux(kept, 0, age + (age != oldest)))
+
+    def _decide(
+        self, m: Module, deciding: Value, loaded: Signal, restart: Value, adapt: Value
+    ) -> Value:
+        """Returns whether this sample's W owes nothing to earlier samples."""
+        reload = wire(m, "reload", restart | ~loaded)
+        leak = self._leak_strobe(m, deciding & loaded)
+        with m.If(deciding):
+            m.d.sync += [loaded.eq(1), self.restarted.eq(restart)]
+            self._issue(m, ADAPT=adapt & ~reload, RELOAD=reload, LEAK=leak)
+        return reload
+
+    def _decide_with_orders(
+        self, m: Module, deciding: Value, loaded: Signal, restart: Value, adapt: Value
+    ) -> Value:
+        save, load, order = (
+            stage(m, name, strobe, reset=True)
+            for name, strobe in (
+                ("saving", self.save),
+                ("loading", self.load),
+                ("restarting", self.restart_now),
+            )
+        )
+        # The next sample is to leave W alone: the last was frozen, or a command has set W since.
+        hold = Signal()
+        started, unreported = Signal(), Signal()
+        alarmed = wire(m, "alarmed", restart & deciding & ~hold)
+        reload = wire(m, "reload", alarmed | ~loaded | load | order)
+        kept = wire(m, "kept", reload | hold)
+        restarted = wire(m, "restarted_now", order | (~load & (alarmed | unreported)))
+        leak = self._leak_strobe(m, deciding & started)
+        with m.If(deciding | save | load | order):
             m.d.sync += [
                 loaded.eq(1),
-                age.eq(Mux(reload, 0, age + (age != oldest))),
-                self.command.eq(Cat(command[bit] for bit in Command)),
-                self.restarted.eq(restart),
+                hold.eq(Mux(deciding, self.frozen, kept)),
+                unreported.eq(restarted & ~deciding),
             ]
+            self._issue(
+                m, ADAPT=deciding & adapt & ~kept, RELOAD=reload, LEAK=leak, LOAD=load, SAVE=save
+            )
+        with m.If(deciding):
+            m.d.sync += [started.eq(1), self.restarted.eq(restarted)]
+        return kept
+
+    def _issue(self, m: Module, **bits: Value) -> None:
+        m.d.sync += self.command.eq(Cat(bits[bit.name] for bit in Command if bit.name in bits))
 
     def _alarm(self, m: Module) -> Value:
         negative, overloaded = self.events[Event.NEGATIVE], self.events[Event.OVERLOADED]
@@ -66,7 +115,10 @@ class Guard(Block):
             return negative
         overload_run = Signal(range(max(samples, 2)))
         long_enough = overload_run == samples - 1
-        with m.If(self.store):
+        counted = self.store
+        if self.path.spec.ports.tuser:
+            counted, overloaded = (each & ~self.events_ignored for each in (counted, overloaded))
+        with m.If(counted):
             m.d.sync += overload_run.eq(Mux(overloaded, overload_run + ~long_enough, 0))
         return wire(m, "alarm", negative | (overloaded & long_enough))
 

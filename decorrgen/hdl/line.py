@@ -39,7 +39,7 @@ class LineEnd(LineBlock):
             "store": In(1),
             **({"first": In(1)} if len(line) > 1 else {}),
             "recall": In(1),
-            **({"minus_gain": In(signed(path.step.gain_bits))} if path.step.normaliser else {}),
+            **({"minus_gain": In(signed(path.step.gain_bits))} if path.step.varies else {}),
             "events_in": In(len(Event)),
             "events_out": Out(len(Event)),
             "y": Out(signed(path.output.bits)),
@@ -81,7 +81,7 @@ class LineEnd(LineBlock):
             depth=self.width * (path.update_delay + 1),
         )
         y, offset = past[:-1].as_signed(), rounding_offset(path.z_shift, path.rounding)
-        if step.normaliser:
+        if step.varies:
             plan = path.product(path.output.bits, step.gain_bits)
             scaled = offset - multiply(m, "scaled", y, self.minus_gain, plan)
         elif path.stages.scales_update:

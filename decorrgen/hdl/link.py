@@ -25,6 +25,13 @@ class Command(IntEnum):
     ADAPT = 0
     RELOAD = 1
     LEAK = 2
+    # Only with the control port: reload from the buffer and not from W(0); copy into the buffer.
+    LOAD = 3
+    SAVE = 4
+
+
+def command_bits(path: Datapath) -> int:
+    return len(Command) if path.controlled else Command.LOAD.value
 
 
 PHASES = {
@@ -63,4 +70,4 @@ def link(path: Datapath) -> Signature:
 def control(path: Datapath) -> Signature:
     """`turn` and `command` are due at their phases. `start` takes up a row, and comes with z."""
     start = {} if path.layout.is_full else {"start": Out(1)}
-    return Signature({"turn": Out(1), "command": Out(len(Command)), **start})
+    return Signature({"turn": Out(1), "command": Out(command_bits(path)), **start})

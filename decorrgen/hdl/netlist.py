@@ -29,11 +29,28 @@ def order_ports(module: Json, order: list[str]) -> None:
     module["ports"] = {name: module["ports"][name] for name in order}
 
 
+def _fresh_bits(module: Json) -> Iterator[int]:
+    used = (bit for net in module["netnames"].values() for bit in net["bits"])
+    return count(1 + max(bit for bit in used if isinstance(bit, int)))
+
+
+def invert_input(module: Json, old: str, new: str) -> None:
+    """Replace the one-bit input `old` with its inverse. This alone changes what the module does."""
+    inverse, bits = [next(_fresh_bits(module))], module["ports"].pop(old)["bits"]
+    module["ports"][new] = {"direction": "input", "bits": inverse}
+    module["netnames"][new] = {"hide_name": 0, "bits": inverse}
+    module["cells"][f"${new}"] = {
+        "type": "$not",
+        "parameters": {"A_SIGNED": "0", "A_WIDTH": 1, "Y_WIDTH": 1},
+        "port_directions": {"A": "input", "Y": "output"},
+        "connections": {"A": inverse, "Y": bits},
+    }
+
+
 def separate_outputs(module: Json) -> None:
     """Give an output that is pieced together one assignment, so that it never reads itself."""
     whole = [bits for _, _, bits in _driven(module)]
-    nets = module["netnames"]
-    fresh = count(1 + max(b for net in nets.values() for b in net["bits"] if isinstance(b, int)))
+    nets, fresh = module["netnames"], _fresh_bits(module)
     for name, port in module["ports"].items():
         if port["direction"] == "output" and port["bits"] not in whole:
             pieces, port["bits"] = port["bits"], [next(fresh) for _ in port["bits"]]

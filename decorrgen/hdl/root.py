@@ -29,13 +29,15 @@ def square_root(m: Module, start: Value, value: Value, bits: int) -> tuple[Signa
     return root, done
 
 
-def root_of_quotient(m: Module, start: Value, numerator: int, divisor: Value, bits: int) -> Signal:
-    """floor(sqrt(numerator / divisor)), in no more clocks than the root alone would take.
+def root_of_quotient(
+    m: Module, start: Value, numerator: Value, divisor: Value, bits: int
+) -> Signal:
+    """floor(sqrt(numerator / divisor)), or all ones, in no more clocks than a root alone takes.
 
     Setting bit k of a root r raises divisor r^2 by `cross_term` = divisor r 2^(k+1) and by `step` =
     divisor 4^k. The bit is set if what remains of the numerator covers both.
     """
-    width = max(numerator.bit_length(), 1)
+    width = len(numerator)
     first_step = divisor.shift_left(2 * (bits - 1))
     root = Signal(bits)
     # What remains, inverted: three words add up in one level of logic, and a difference takes two.
@@ -50,7 +52,7 @@ def root_of_quotient(m: Module, start: Value, numerator: int, divisor: Value, bi
     next_step = Mux(start, first_step, step[2:])
     m.d.sync += [step.eq(next_step), step_is_small.eq(~next_step[width:].any())]
     with m.If(start):
-        m.d.sync += [used.eq(~C(numerator, width)), cross_term.eq(0)]
+        m.d.sync += [used.eq(~numerator), cross_term.eq(0)]
     with m.Else():
         # A choice between the top bit and 0 would put `fits` on the slow way to a reset pin.
         grown = wire(m, "grown", cross_term[1:] + step[:width])

@@ -1,6 +1,11 @@
 """Strobes at fixed times after each sample is accepted."""
 
+from collections.abc import Callable
+from functools import cache
+
 from amaranth import Module, Signal, Value
+
+from decorrgen.hdl.block import held, stage
 
 # With samples this many clocks apart, counters are smaller than a shift register.
 FEWEST_CYCLES_TO_COUNT = 12
@@ -9,8 +14,8 @@ FEWEST_CYCLES_TO_COUNT = 12
 class Timeline:
     """Builds each strobe the first time that it is asked for."""
 
-    def __init__(self, m: Module, accept: Value, cycles_per_sample: int) -> None:
-        self._m, self._cycles = m, cycles_per_sample
+    def __init__(self, m: Module, accept: Value, cycles_per_sample: int, prefix: str = "") -> None:
+        self._m, self._cycles, self._prefix = m, cycles_per_sample, prefix
         self._strobes: dict[tuple[int, int], Value] = {(0, 1): accept}
         self._timers: list[Signal] = []
 
@@ -21,10 +26,29 @@ class Timeline:
         """High for `clocks` clocks from `time` on."""
         if (time, clocks) not in self._strobes:
             name = f"at_{time}" if clocks == 1 else f"from_{time}_for_{clocks}"
-            strobe = Signal(name=name)
+            strobe = Signal(name=self._prefix + name)
             self._m.d.sync += strobe.eq(self._next_value(strobe, time, clocks))
             self._strobes[time, clocks] = strobe
         return self._strobes[time, clocks]
+
+    def carry(self, name: str, value: Value, time: int = 0) -> Callable[[int], Value]:
+        """A value that travels with each sample, from `time` on.
+
+        Returns a function of a later time, which gives it from then until the next sample's.
+        """
+
+        @cache
+        def at(later: int) -> Value:
+            last_stop = later - 1 - (later - 2 - time) % self._cycles
+            earlier = value if later == time + 1 else at(last_stop)
+            if self._cycles == 1:
+                return stage(self._m, f"{name}_{later}", earlier)
+            return held(self._m, f"{name}_{later}", earlier, self.at(later - 1))
+
+        # Earliest first, so that a long line needs no deep recursion.
+        return lambda later: [at(stop) for stop in (*range(time + 1, later, self._cycles), later)][
+            -1
+        ]
 
     def _next_value(self, strobe: Signal, time: int, clocks: int) -> Value:
         if (time - 1, clocks) in self._strobes:
@@ -42,7 +66,7 @@ class Timeline:
         m = self._m
         while len(self._timers) <= index:
             begins = self.at(len(self._timers) * self._cycles)
-            timer = Signal(range(self._cycles + 1), name=f"timer_{len(self._timers)}")
+            timer = Signal(range(self._cycles + 1), name=f"{self._prefix}timer_{len(self._timers)}")
             with m.If(begins):
                 m.d.sync += timer.eq(1)
             with m.Elif(timer == self._cycles):

@@ -4,11 +4,13 @@ import inspect
 import json
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from amaranth import ClockDomain
 from amaranth.back import rtlil
 
-from decorrgen.hdl import netlist
+from decorrgen.hdl import netlist, vivado
 from decorrgen.hdl.axi import AxiStreamTop
 from decorrgen.hdl.block import Block, ModuleLibrary
 from decorrgen.hdl.ram import WORDS
@@ -31,18 +33,25 @@ _REPEATED_BIT = re.compile(r"(?<=[{,] )(\w+(?:\[\d+\])?)(?:, \1(?=,| })){2,}")
 
 def export_verilog(spec: Spec) -> dict[str, str]:
     """File names and their text, the top module first."""
-    library = ModuleLibrary(AxiStreamTop(spec))
+    top = AxiStreamTop(spec)
+    library, interface = ModuleLibrary(top), top.path.interface
+    domain = partial(ClockDomain, async_reset=spec.ports.async_reset)
     converted: dict[str, str] = {}
     while pending := [name for name in library.blocks if name not in converted]:
         for name in pending:
             library.converting = library.blocks[name]
-            converted[name] = rtlil.convert(library.converting, name, library, emit_src=False)
+            converted[name] = rtlil.convert(
+                library.converting, name, library, emit_src=False, missing_domain=domain
+            )
 
     tidy = f"read_rtlil design\n{_TIDY}write_json result"
     design = json.loads(_yosys("".join(converted.values()), tidy))
     for name, block in library.blocks.items():
         module = design["modules"][name]
-        netlist.order_ports(module, ["clk", "rst", *block.ports()])
+        reset = interface.reset.name if block is top else "rst"
+        if reset != "rst":
+            netlist.invert_input(module, "rst", reset)
+        netlist.order_ports(module, ["clk", reset, *block.ports()])
         netlist.separate_outputs(module)
         netlist.name_each_net_once(module)
         netlist.make_widths_explicit(module)
@@ -52,6 +61,7 @@ def export_verilog(spec: Spec) -> dict[str, str]:
     modules = {
         match[1]: match[0] for match in re.finditer(r"(?ms)^module (\w+).*?^endmodule\n", verilog)
     }
+    modules[spec.name] = vivado.annotate(modules[spec.name], interface)
     return {f"{name}.v": _header(block) + modules[name] for name, block in library.blocks.items()}
 
 

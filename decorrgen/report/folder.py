@@ -41,7 +41,7 @@ def manifest_for(path: Datapath, files: list[str]) -> dict[str, Any]:
         "dsp": path.dsp_count,
         "dsp_size": str(path.spec.array.dsp_size),
         "update_delay": path.update_delay,
-        "latency": path.timing.latency,
+        "latency": path.interface.latency,
         "cycles_per_sample": path.timing.cycles_per_sample,
     }
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -18,6 +19,7 @@ from decorrgen.progress import progress_bar
 from decorrgen.sim.plan import Plan, patience
 from decorrgen.sim.records import Kind, payload_bytes, record_type
 from decorrgen.sim.toolchain import Tool
+from decorrgen.sim.transfers import Mark, position, transfer_bytes
 from decorrgen.spec import Datapath
 from decorrgen.spec.status import STATUS_PINS
 
@@ -84,20 +86,25 @@ def write_sources(folder: Path, design: Design, path: Datapath, *templates: str)
 
 def bench_sources(design: Design, path: Datapath, *templates: str) -> dict[str, str]:
     """The design, the monitor and any bench, by file name."""
-    n, timing = path.channels, path.timing
+    interface, timing = path.interface, path.timing
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), undefined=jinja2.StrictUndefined
     )
     context = {
         "top": design.top,
-        "in_bits": 8 * n * path.input.bytes,
-        "out_bits": 8 * n * path.output.bytes,
+        "interface": interface,
+        "options": path.spec.ports,
+        "takes_a_slot": path.commands_take_a_slot,
+        "word_bits": 8 * transfer_bytes(path),
+        "position": partial(position, path),
+        "out_bits": interface.received[0].bits,
+        "Mark": Mark,
         "payload_bits": 8 * payload_bytes(path),
         "kinds": list(Kind),
         "pins": STATUS_PINS,
         "weights": [f"core.array.{name}" for name in weight_names(path) if design.shows_weights],
         "cycles": timing.cycles_per_sample,
-        "latency": timing.latency,
+        "latency": interface.latency,
         "settled": timing.settled,
         "patience": patience(path),
     }

@@ -6,17 +6,19 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from amaranth import Cat, ClockDomain, Module
 from amaranth.sim import Simulator
 
 from decorrgen.hdl import AxiStreamTop
 from decorrgen.progress import progress_bar
 from decorrgen.sim.bench import TRANSCRIPT, Outcome, Window, new_folder
+from decorrgen.sim.journal import JOURNAL
 from decorrgen.sim.plan import Plan, Segment, patience
-from decorrgen.sim.records import Kind, encode
+from decorrgen.sim.records import FLAGS, Kind, encode
 from decorrgen.sim.stalls import Stops, stall_pattern
+from decorrgen.sim.transfers import position
 from decorrgen.spec import Datapath
-from decorrgen.spec.status import STATUS_PINS
 
 Record = Callable[[Kind, int, int], None]
 
@@ -52,6 +54,7 @@ class AmaranthBench:
                     context.set(domain.rst, 0)
                     record(Kind.RESET, 0, 0)
                     await player.play(segment)
+                (folder / JOURNAL).write_text("stalls {} {} {}\n".format(*player.stalled))
 
             simulator.add_testbench(bench)
             simulator.run()
@@ -62,6 +65,7 @@ class _Player:
     def __init__(self, context: Any, top: AxiStreamTop, plan: Plan, record: Record) -> None:
         self._context, self._top, self._seed, self._record = context, top, plan.seed, record
         stops = Stops.of(top.path.timing)
+        self.stalled = np.zeros(3, int)
         self._stalls = [
             stall_pattern(plan.seed, side, stops) if plan.stalls else itertools.repeat(False)
             for side in (0, 1)
@@ -70,27 +74,37 @@ class _Player:
     async def play(self, segment: Segment) -> None:
         context, top, path = self._context, self._top, self._top.path
         words = segment.words(path, self._seed)
-        status = Cat(getattr(top, pin) for pin in STATUS_PINS)
+        interface, outputs = path.interface, segment.signal.samples
+        status = Cat(getattr(top, pin) for pin in FLAGS if hasattr(top, pin))
         watched = top.s_axis_tready, top.m_axis_tvalid, top.m_axis_tdata, status
         sent = received = idle = 0
-        offering = False
+        offering, lanes = False, []
         for _ in itertools.count() if segment.cut is None else range(segment.cut):
             offering = offering or (sent < len(words) and not next(self._stalls[0]))
             taking = not next(self._stalls[1])
             context.set(top.s_axis_tvalid, offering)
-            context.set(top.s_axis_tdata, words[sent] if offering else 0)
+            self._offer(words[sent] if offering else 0)
             context.set(top.m_axis_tready, taking)
             *_, ready, valid, data, flags = await context.tick().sample(*watched)
+            held_up = valid and not taking
+            self.stalled += [ready and not offering, held_up, held_up and offering and not ready]
             if offering and ready:
                 sent, offering = sent + 1, False
             idle += 1
             if valid and taking:
-                self._record(Kind.SAMPLE, data, flags)
-                received, idle = received + 1, 0
+                lanes.append(data << len(lanes) * len(top.m_axis_tdata))
+                idle = 0
+            if len(lanes) == interface.transfers:
+                self._record(Kind.SAMPLE, sum(lanes), flags)
+                received, lanes = received + 1, []
             if segment.cut is None:
-                if received > len(words) or idle > patience(path):
+                if received > outputs or idle > patience(path):
                     return
-                if received == len(words) and idle > path.timing.settled:
+                if received == outputs and idle > path.timing.settled:
                     for weight in top.core.array.weights():
                         self._record(Kind.WEIGHT, context.get(weight) % 2**64, 0)
                     return
+
+    def _offer(self, word: int) -> None:
+        for port in self._top.path.interface.sent:
+            self._context.set(getattr(self._top, port.name), word >> position(self._top.path, port))

@@ -49,11 +49,14 @@ class BulkBench:
     def run(self, plan: Plan, window: Window | None = None) -> Outcome:
         folder = bench.new_folder(self._scratch)
         (segment,) = plan.segments
+        inputs, transfers = 0, self._path.interface.transfers
         with (folder / "stimulus").open("wb") as stimulus:
             for words in segment.packed(self._path, plan.seed):
                 stimulus.write(words[:, ::-1].tobytes())  # $fread takes the high byte first
+                inputs += len(words)
         arguments = [
-            f"+samples={plan.samples}",
+            f"+inputs={inputs}",
+            f"+outputs={plan.samples * transfers}",
             f"+random={(plan.seed * 2654435761 + 12345) % 2**31 | 1}",
             *["+stalls"] * plan.stalls,
             *bench.power_up_arguments(plan.seed),
@@ -61,7 +64,8 @@ class BulkBench:
         command = self._command
         if window is not None:
             command = self._build(waveform=True)
-            arguments += [f"+trace_from={window.first}", f"+trace_to={window.last}"]
+            first, last = (sample * transfers for sample in window)
+            arguments += [f"+trace_from={first}", f"+trace_to={last}"]
         outcome = bench.simulate(self._tool, command + arguments, folder, plan, self._path)
         (folder / "stimulus").unlink()
         return outcome

@@ -3,20 +3,25 @@
 A pass has to be earned: every expected sample and weight must be there, and nothing else.
 """
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from decorrgen.errors import CheckError
-from decorrgen.fixedpoint import Codes, Samples
-from decorrgen.golden import FixedOutput, FloatModel, GoldenModel
+from decorrgen.fixedpoint import Codes
+from decorrgen.golden import FixedOutput, FloatModel
 from decorrgen.golden.metrics import Snr
 from decorrgen.progress import progress_bar
 from decorrgen.sim.bench import Bench
-from decorrgen.sim.plan import Plan, Segment
-from decorrgen.sim.records import Kind, Transcript
-from decorrgen.spec import Spec, Status
+from decorrgen.sim.expectation import Expectation
+from decorrgen.sim.journal import JOURNAL, Journal
+from decorrgen.sim.plan import Plan
+from decorrgen.sim.records import FLAGS, Kind, Transcript
+from decorrgen.sim.replay import Wrong
+from decorrgen.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class Verdict:
     mismatches: int = 0
     first: Mismatch | None = None
     snr: Snr = field(default_factory=Snr)
+    events: Counter[str] = field(default_factory=Counter)
 
     def add(self, count: int, mismatch: Mismatch) -> None:
         self.mismatches += count
@@ -55,62 +61,63 @@ def check(
 ) -> Verdict:
     outcome = bench.run(plan)
     transcript = Transcript(outcome.transcript, spec.datapath)
-    verdict = _compare(spec, plan, transcript, against_float, weights)
+    journal = Journal.read(outcome.transcript.with_name(JOURNAL))
+    verdict = Verdict(events=journal.stalls)
+    for index, segment in enumerate(plan.segments):
+        test = plan.name if len(plan.segments) == 1 else f"{plan.name}, reset {index + 1}"
+        transactions = [each for part in journal.transactions[index : index + 1] for each in part]
+        expectation = Expectation(spec, segment, plan.seed, transactions)
+        checker = _SegmentCheck(test, transcript, expectation, verdict)
+        if not checker.run(FloatModel(spec) if against_float else None, weights):
+            break
+    else:
+        if transcript.next_kind() is not None:
+            checker.fault(1)
     # A mismatch explains a bench that gave up. A bench that recorded nothing has another cause.
     if outcome.crash and not (verdict.first and outcome.transcript.stat().st_size):
         raise CheckError(outcome.crash)
     return verdict
 
 
-def _compare(
-    spec: Spec, plan: Plan, transcript: Transcript, against_float: bool, weights: bool
-) -> Verdict:
-    verdict = Verdict()
-    for index, segment in enumerate(plan.segments):
-        test = plan.name if len(plan.segments) == 1 else f"{plan.name}, reset {index + 1}"
-        checker = _SegmentCheck(spec, test, transcript, verdict)
-        if not checker.run(segment, FloatModel(spec) if against_float else None, weights):
-            return verdict
-    if transcript.next_kind() is not None:
-        checker.fault(1)
-    return verdict
-
-
 class _SegmentCheck:
-    def __init__(self, spec: Spec, test: str, transcript: Transcript, verdict: Verdict) -> None:
+    def __init__(
+        self, test: str, transcript: Transcript, expectation: Expectation, verdict: Verdict
+    ) -> None:
         self._test, self._transcript, self._verdict = test, transcript, verdict
-        self._golden = GoldenModel(spec)
-        self._used_weights = self._golden.weight_codes
+        self._expectation = expectation
         self._seen = 0
 
-    def run(self, segment: Segment, reference: FloatModel | None, weights: bool) -> bool:
+    def run(self, reference: FloatModel | None, weights: bool) -> bool:
         """Returns whether the transcript is still in step with the plan."""
+        expectation, segment = self._expectation, self._expectation.segment
         if not self._transcript.reset():
             return self.fault(segment.signal.samples)
         with progress_bar("comparing", segment.signal.samples) as bar:
-            for chunk in segment.signal.chunks():
-                expected = self._expect(chunk)
+            for chunk, marks in expectation.pieces(self._report):
                 codes, status = self._transcript.samples(len(chunk))
+                # Only what the core gave out is played, so that no event is counted in vain.
+                expected = expectation.play(chunk[: len(codes)], marks)
                 self._check_samples(codes, status, expected)
                 if len(codes) < len(chunk):
                     break
                 if reference is not None:
                     self._verdict.snr.add(codes, expected.format, reference.process(chunk).values)
                 bar.update(len(chunk))
+        self._report(expectation.conclude())
+        self._verdict.events.update(expectation.events)
+        if segment.cut is not None:
+            self._transcript.samples(segment.signal.samples - self._seen)
+            if self._transcript.next_kind() is Kind.RESET:
+                self._verdict.events["reset in mid-stream"] += 1
+                return True
         following = self._transcript.next_kind()
-        if segment.cut is not None and following is Kind.RESET:
-            return True
         if self._seen < segment.signal.samples or (weights and following is not Kind.WEIGHT):
             return self.fault(max(segment.signal.samples - self._seen, 1))
         return not weights or self._check_weights()
 
-    def _expect(self, chunk: Samples) -> FixedOutput:
-        """The core leaves an update until the next sample, so it ends with the W that it used."""
-        early = self._golden.process(chunk[:-1])
-        self._used_weights = self._golden.weight_codes
-        last = self._golden.process(chunk[-1:])
-        codes = np.concatenate([early.codes, last.codes])
-        return FixedOutput(codes, np.concatenate([early.status, last.status]), last.format)
+    def _report(self, wrongs: Iterable[Wrong]) -> None:
+        for what, rtl, golden in wrongs:
+            self._verdict.add(1, Mismatch(self._test, what, self._seen, None, rtl, golden))
 
     def fault(self, count: int) -> bool:
         self._verdict.add(count, Mismatch(self._test, self._transcript.fault(), self._seen))
@@ -119,8 +126,8 @@ class _SegmentCheck:
     def _check_samples(
         self, codes: Codes, status: NDArray[np.uint8], expected: FixedOutput
     ) -> None:
-        wrong_codes = codes != expected.codes[: len(codes)]
-        wrong_status = status ^ expected.status[: len(codes)]
+        wrong_codes = codes != expected.codes
+        wrong_status = status ^ expected.status
         if wrong_codes.any() or wrong_status.any():
             wrong = np.flatnonzero(wrong_codes.any(axis=1) | (wrong_status != 0))
             k = int(wrong[0])
@@ -135,17 +142,17 @@ class _SegmentCheck:
                 )
                 mismatch = Mismatch(self._test, *found)
             else:
-                flag = next(flag for flag in Status if wrong_status[k] & flag)
-                level = int(bool(status[k] & flag))
-                what = f"the {str(flag.name).lower()} pin differs"
+                bit = next(bit for bit in range(len(FLAGS)) if wrong_status[k] >> bit & 1)
+                level, what = int(status[k] >> bit & 1), f"the {FLAGS[bit]} pin differs"
                 mismatch = Mismatch(self._test, what, self._seen + k, None, level, 1 - level)
             self._verdict.add(len(wrong), mismatch)
         self._seen += len(codes)
         self._verdict.samples += len(codes)
 
     def _check_weights(self) -> bool:
-        rows, columns = np.triu_indices(self._golden.spec.channels)
-        expected = self._used_weights[rows, columns]
+        used = self._expectation.used_weights()
+        rows, columns = np.triu_indices(len(used))
+        expected = used[rows, columns]
         found = self._transcript.weights()
         if len(found) < len(expected):
             return self.fault(1)

@@ -39,7 +39,15 @@ class CocotbBench:
         path, waves = self._path, window is not None
         folder = bench.new_folder(self._scratch)
         script = {
-            "segments": [(each.words(path, plan.seed), each.cut) for each in plan.segments],
+            "segments": [
+                {
+                    "words": each.words(path, plan.seed),
+                    "outputs": each.signal.samples * path.interface.transfers,
+                    **{name: getattr(each, name) for name in ("cut", "traffic", "lead")},
+                }
+                for each in plan.segments
+            ],
+            "bus_inputs": [port.name for port in path.interface.bus if port.is_input],
             "stalls": plan.stalls,
             "stops": Stops.of(path.timing),
             "seed": plan.seed,

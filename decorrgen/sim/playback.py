@@ -7,7 +7,7 @@ from decorrgen.golden import FixedOutput
 from decorrgen.signals import Signal
 from decorrgen.sim.bench import scratch_folder
 from decorrgen.sim.plan import Plan, Segment
-from decorrgen.sim.records import Transcript
+from decorrgen.sim.records import LAST, Transcript
 from decorrgen.sim.simulator import Simulator
 from decorrgen.spec import Spec
 
@@ -26,4 +26,4 @@ def play(simulator: Simulator, spec: Spec, signal: Signal) -> Generator[FixedOut
             codes, status = transcript.samples(len(chunk))
             if len(codes) < len(chunk):
                 raise CheckError(f"the RTL failed: {transcript.fault()}")
-            yield FixedOutput(codes, status, path.output)
+            yield FixedOutput(codes, status & ~LAST, path.output)

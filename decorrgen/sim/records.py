@@ -1,4 +1,4 @@
-"""What goes into a simulation and what comes out of it, as bytes.
+"""What comes out of a simulation, as bytes.
 
 Every simulator writes the same transcript: fixed-size records, each a payload and a tag.
 """
@@ -10,13 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from decorrgen.fixedpoint import Codes, Format
+from decorrgen.fixedpoint import Codes
 from decorrgen.spec import Datapath
 from decorrgen.spec.layout import ceil_div
+from decorrgen.spec.status import STATUS_PINS
+
+FLAGS = [*STATUS_PINS, "m_axis_tlast"]  # the bits of a SAMPLE's status
+LAST = np.uint8(1 << len(STATUS_PINS))
 
 
 class Kind(IntEnum):
-    """A record's meaning. The payload of a SAMPLE is m_axis_tdata; of a WEIGHT, a 64-bit code."""
+    """A record's meaning. The payload of a SAMPLE is its lanes; of a WEIGHT, a 64-bit code."""
 
     SAMPLE = 1
     WEIGHT = 2
@@ -26,6 +30,9 @@ class Kind(IntEnum):
     NOT_READY = 6
     WRONG_LATENCY = 7
     STRAY_STATUS = 8
+    WRONG_SIDEBAND = 9
+    BUS_FAULT = 10
+    AWAKE_IN_RESET = 11
 
 
 _FAULTS: dict[Kind | None, str] = {
@@ -35,12 +42,15 @@ _FAULTS: dict[Kind | None, str] = {
     Kind.NOT_READY: "s_axis_tready is low although the sink is ready",
     Kind.WRONG_LATENCY: "the first output did not come at the stated latency",
     Kind.STRAY_STATUS: "a status pin is high without m_axis_tvalid",
+    Kind.WRONG_SIDEBAND: "m_axis_tid, tlast or tuser does not go with its transfer",
+    Kind.BUS_FAULT: "the control port answered unasked, or changed an answer that was waiting",
+    Kind.AWAKE_IN_RESET: "a valid or s_axis_tready is high during a reset",
 }
 
 
 def payload_bytes(path: Datapath) -> int:
     """Whole 32-bit words, as Verilog's %u writes them, with room for a weight."""
-    return max(ceil_div(path.channels * path.output.bytes, 4) * 4, 8)
+    return max(ceil_div(path.channels * path.interface.lane_bits(path.output), 32) * 4, 8)
 
 
 def record_type(path: Datapath) -> np.dtype[np.void]:
@@ -57,20 +67,11 @@ def encode(path: Datapath, kind: Kind, payload: int, status: int) -> bytes:
     return payload.to_bytes(payload_bytes(path), "little") + bytes([status, kind, 0, 0])
 
 
-def pack(codes: Codes, fmt: Format, random: np.random.Generator) -> NDArray[np.uint8]:
-    """s_axis_tdata for each sample, low byte first. The padding is noise, which must be ignored."""
-    words = codes.astype("<u4")
-    if fmt.bits % 8:
-        words ^= random.integers(0, 256, codes.shape, np.uint32) << np.uint32(fmt.bits)
-    lanes = np.ascontiguousarray(words).view(np.uint8).reshape(*codes.shape, 4)
-    return lanes[..., : fmt.bytes].reshape(len(codes), -1)
-
-
-def unpack(payload: NDArray[np.uint8], channels: int, fmt: Format) -> Codes:
+def unpack(payload: NDArray[np.uint8], channels: int, lane_bytes: int) -> Codes:
     """Whole lanes, padding included, so that a wrong sign extension is a wrong value."""
-    lanes = payload[:, : channels * fmt.bytes]
-    if fmt.bytes != 3:
-        return lanes.view(f"<i{fmt.bytes}").astype(np.int32)
+    lanes = payload[:, : channels * lane_bytes]
+    if lane_bytes != 3:
+        return lanes.view(f"<i{lane_bytes}").astype(np.int32)
     words = np.zeros((len(payload), channels, 4), np.uint8)
     words[..., 1:] = lanes.reshape(len(payload), channels, 3)
     codes: Codes = words.view("<i4")[..., 0] >> 8
@@ -108,7 +109,8 @@ class Transcript:
     def samples(self, count: int) -> tuple[Codes, NDArray[np.uint8]]:
         """Output codes and status: fewer than `count` if something else comes first."""
         records = self._take(Kind.SAMPLE, count)
-        return unpack(records["payload"], self._path.channels, self._path.output), records["status"]
+        lane_bytes = self._path.interface.lane_bits(self._path.output) // 8
+        return unpack(records["payload"], self._path.channels, lane_bytes), records["status"]
 
     def weights(self) -> NDArray[np.int64]:
         """The upper triangle by rows: fewer if something else comes first."""

@@ -14,7 +14,10 @@ from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format
 from decorrgen.fixedpoint.convert import MAX_CODE_BITS
 from decorrgen.spec.layout import Layout, ceil_div, full_layout, layout_within
+from decorrgen.spec.matrix import Matrix, is_indefinite
+from decorrgen.spec.ports import Interface
 from decorrgen.spec.product import Product
+from decorrgen.spec.registers import RegisterMap
 from decorrgen.spec.step import StepPath, derive_step, floor_log2
 from decorrgen.spec.timing import Stages, Timing
 
@@ -39,6 +42,7 @@ class Datapath:
         self.spec = spec
         self.channels = spec.channels
         self.weight_count = spec.channels * (spec.channels + 1) // 2
+        self.controlled = spec.control != "none"
         self.rounding = spec.formats.rounding
         self.update_delay = spec.array.update_delay
         self.restart_delay = spec.guard.restart_delay
@@ -53,6 +57,7 @@ class Datapath:
             self.input.bits + self.dc_extra_bits,
             self.input.frac + self.dc_extra_bits - spec.input_shift,
         )
+        self.dc = Format(self.x.bits + 1, self.x.frac)  # the estimate, as x sees it
         self.tap = self.weight.with_bits(spec.formats.multiplier_bits)
         self.line_sum = Format(
             self.tap.bits + self.x.bits + floor_log2(self.channels), self.tap.frac + self.x.frac
@@ -61,7 +66,15 @@ class Datapath:
 
     @cached_property
     def step(self) -> StepPath:
-        return derive_step(self.spec.step, self.channels, self.x, self.output)
+        return derive_step(self.spec.step, self.channels, self.x, self.output, self.controlled)
+
+    @cached_property
+    def registers(self) -> RegisterMap:
+        return RegisterMap(self)
+
+    @property
+    def interface(self) -> Interface:
+        return Interface(self)
 
     @property
     def tap_shift(self) -> int:
@@ -101,13 +114,35 @@ class Datapath:
         return self.error.frac + self.step.shift - self.weight.frac
 
     @property
-    def initial_weight(self) -> int:
-        return round(math.ldexp(self.spec.initial_weight, self.weight.frac))
+    def starts_from_matrix(self) -> bool:
+        return isinstance(self.spec.initial_weight, tuple)
+
+    @cached_property
+    def initial_values(self) -> Matrix:
+        """W(0)."""
+        given, n = self.spec.initial_weight, self.channels
+        if isinstance(given, tuple):
+            return given
+        return tuple((0.0,) * i + (given,) + (0.0,) * (n - 1 - i) for i in range(n))
+
+    def weight_code(self, value: float) -> int:
+        return round(math.ldexp(value, self.weight.frac))
+
+    @cached_property
+    def initial_codes(self) -> list[int]:
+        """W(0)'s upper triangle, by rows."""
+        return [self.weight_code(w) for i, row in enumerate(self.initial_values) for w in row[i:]]
+
+    @property
+    def initial_gain(self) -> float:
+        """W(0)'s largest diagonal entry."""
+        given = self.spec.initial_weight
+        return max(row[i] for i, row in enumerate(given)) if isinstance(given, tuple) else given
 
     @property
     def overload_weight(self) -> int:
         """A clipped output counts as overload only where a restart would lower the gain."""
-        return 2 * self.initial_weight
+        return 2 * self.weight_code(self.initial_gain)
 
     @property
     def leak_weight(self) -> int:
@@ -133,6 +168,11 @@ class Datapath:
         if isinstance(cells, str):
             return full_layout(self.channels)
         return layout_within(self.channels, cells)
+
+    @property
+    def commands_take_a_slot(self) -> bool:
+        """Whether a command to the control port takes the place of a sample."""
+        return self.controlled and not self.layout.is_full
 
     @property
     def shares_products(self) -> bool:
@@ -168,12 +208,13 @@ class Datapath:
             found[self.product(self.tap.bits, self.x.bits)] += 2 * others + diagonals
         found[self.update_product(square=False)] += others
         found[self.update_product(square=True)] += diagonals
-        if normaliser := step.normaliser:
+        if step.varies:
             found[self.product(self.output.bits, step.gain_bits)] += lines
+        if normaliser := step.normaliser:
             found[self.square(min(normaliser.x.operand.bits, self.x.bits))] += lines
             found[self.square(min(normaliser.y.operand.bits, self.output.bits))] += lines
             found[self.product(normaliser.x.root_bits + 1, normaliser.y_factor_bits + 1)] += 1
-            found[self.square(step.gain_bits)] += 1
+        found[self.square(step.gain_bits)] += step.varies
         return +found
 
     @property
@@ -208,7 +249,7 @@ class Datapath:
             ceil_div(loops.restart, self.restart_delay + 1) if self.spec.guard.restart else 1,
             ceil_div(loops.step, self.spec.step.interval),
         )
-        return Timing.choose(self.stages, cycles, self.affordable_cycles)
+        return Timing.choose(self.stages, cycles, self.affordable_cycles, self.interface.transfers)
 
     def taken(self, line: range) -> int:
         """When a line's input leaves its buffer: when it is needed, or the next sample is due."""
@@ -232,11 +273,10 @@ class Datapath:
                     f"formats.{key} = {bits} is more than the {fmt.bits} bits "
                     f"of formats.{word} = {fmt}"
                 )
-        if self.initial_weight > self.weight.max_code:
-            raise InputError(
-                f"initial_weight = {self.spec.initial_weight:g} does not fit "
-                f"formats.weight = {self.weight}"
-            )
+        self._check_initial_weight()
+        for word, fmt in (("input", self.input), ("output", self.output)):
+            if fmt.bits > (lane := self.interface.lane_bits(fmt)):
+                raise InputError(f"formats.{word} = {fmt} does not fit ports.lane_bits = {lane}")
         for node, bits, limit, keys in self._widths():
             if bits > limit:
                 raise InputError(
@@ -248,7 +288,24 @@ class Datapath:
                 f"a sample takes {self.timing.cycles_per_sample} clocks, and array.clock gives "
                 f"{self.affordable_cycles} at array.sample_rate: raise array.clock"
                 + f" or {cure}"
-                * (self.timing.cycles_per_sample > 1)
+                * (self.timing.cycles_per_sample > self.interface.transfers)
+            )
+
+    def _check_initial_weight(self) -> None:
+        given = self.spec.initial_weight
+        rows = given if isinstance(given, tuple) else ((given,),)
+        if isinstance(given, tuple) and len(given) != self.channels:
+            raise InputError(
+                f"initial_weight has {len(given)} rows, and the spec has {self.channels} channels"
+            )
+        for value in (max(map(max, rows)), min(map(min, rows))):
+            if not self.weight.min_code <= self.weight_code(value) <= self.weight.max_code:
+                raise InputError(
+                    f"initial_weight's {value:g} does not fit formats.weight = {self.weight}"
+                )
+        if self.starts_from_matrix and self.spec.guard.restart and is_indefinite(rows):
+            raise InputError(
+                "initial_weight has a negative eigenvalue, so W would diverge and restart for ever"
             )
 
     def _widths(self) -> list[tuple[str, int, int, str]]:
@@ -270,6 +327,6 @@ class Datapath:
             widths += [
                 ("the signal power", power_bits, MAX_ROOT_OPERAND_BITS, power_keys),
                 ("the smoothed signal power", smoothed_bits, MAX_WORD_BITS, power_keys),
-                ("the step's quotient", normaliser.numerator.bit_length(), 62, "step.delta"),
+                ("the step's quotient", self.step.numerator_bits, 62, "step.delta"),
             ]
         return widths

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from decorrgen.errors import InputError
 from decorrgen.reading import read_at_most
 from decorrgen.spec.local import LocalSpec
+from decorrgen.spec.matrix import names_a_file
 from decorrgen.spec.tables import Table
 
 KeySource = str | os.PathLike[str] | Mapping[str, Any] | Table
@@ -38,7 +39,7 @@ def read_keys(source: KeySource, overrides: Mapping[str, Any] | None = None) -> 
     if isinstance(source, Table):
         source = source.model_dump(exclude_unset=True)
     elif not isinstance(source, Mapping):
-        source = _read_toml(Path(source))
+        source = _beside(Path(source).parent, _read_toml(Path(source)))
     keys: dict[str, Any] = {}
     for dotted, value in (*_flatten(source), *_flatten(overrides or {})):
         *tables, name = dotted.split(".")
@@ -89,6 +90,13 @@ def _read_toml(path: Path) -> dict[str, Any]:
     return keys
 
 
+def _beside(folder: Path, keys: dict[str, Any]) -> dict[str, Any]:
+    """A file that a spec names is looked for from the spec's folder."""
+    if names_a_file(name := keys.get("initial_weight", "")):
+        keys["initial_weight"] = str(folder / name)
+    return keys
+
+
 def _flatten(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in keys.items():
         if isinstance(value, Mapping):
@@ -128,4 +136,5 @@ def _describe(problem: Mapping[str, Any], model: type[Table], prefix: str) -> st
     reason = str(problem["msg"]).removeprefix("Value error, ").replace("Input should", "must")
     if problem["type"] == "model_type":
         reason = "must be a table of keys"
-    return f"{prefix}{key} = {value!r:.60}: {reason}" if key else reason
+    shown = repr(str(value)) if names_a_file(value) else f"{' '.join(repr(value).split()):.60}"
+    return f"{prefix}{key} = {shown}: {reason}" if key else reason

@@ -7,7 +7,7 @@ line, and its cells take the rows in several passes.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -76,17 +76,21 @@ class Layout:
         """Clocks from the first turn of a sample until column 0 leaves the array."""
         return self.pass_starts[-1] + self.rows
 
-    def places(self) -> Iterator[Place]:
-        """Of the upper triangle, by rows."""
-        starts = {
-            row: (row - rows.start, start)
+    @cached_property
+    def row_places(self) -> list[tuple[int, int]]:
+        """For each row, the cell of a line that serves it, and the first turn of its pass."""
+        return [
+            (row - rows.start, start)
             for rows, start in zip(self.passes, self.pass_starts, strict=True)
             for row in rows
-        }
+        ]
+
+    def places(self) -> Iterator[Place]:
+        """Of the upper triangle, by rows."""
         for column in range(self.channels):
             line, turn = divmod(column, self.width)
             for row in range(column, self.channels):
-                cell, start = starts[row]
+                cell, start = self.row_places[row]
                 yield Place(cell, line, start + turn)
 
 
@@ -94,7 +98,8 @@ def full_layout(channels: int) -> Layout:
     return Layout(channels, 1, channels)
 
 
-def layouts(channels: int) -> list[Layout]:
+@cache
+def layouts(channels: int) -> tuple[Layout, ...]:
     """Those worth building: each has more cells than the one before, and takes fewer turns."""
     one_line = [Layout(channels, channels, rows) for rows in range(1, channels)]
     one_pass = [Layout(channels, width, channels) for width in range(channels, 0, -1)]
@@ -102,7 +107,7 @@ def layouts(channels: int) -> list[Layout]:
     for layout in sorted(one_line + one_pass, key=lambda each: (each.cells, each.turns)):
         if not worthwhile or layout.turns < worthwhile[-1].turns:
             worthwhile.append(layout)
-    return worthwhile
+    return tuple(worthwhile)
 
 
 def layout_within(channels: int, cells: int) -> Layout:

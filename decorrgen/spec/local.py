@@ -18,8 +18,9 @@ from decorrgen.spec.tables import (
     Array,
     Dc,
     Formats,
+    GainOrMatrix,
     Guard,
-    Real,
+    Ports,
     Step,
     Table,
 )
@@ -40,17 +41,23 @@ class LocalSpec(Table):
     rule: Annotated[Literal["local"], AnyCase] = "local"
     layers: Annotated[int, Field(ge=1, le=1)] = 1
     input_shift: Annotated[int, Field(ge=-32, le=32)] = 0
-    initial_weight: Annotated[Real, Field(ge=0, le=2.0**64)] = DERIVED
+    initial_weight: GainOrMatrix = DERIVED
     remove_dc: bool = True
+    control: Annotated[Literal["none", "axi-lite"], AnyCase] = "none"
     formats: Formats = Formats()
     step: Step = Step()
     dc: Dc = Dc()
     guard: Guard = Guard()
     array: Array = Array()
+    ports: Ports = Ports()
 
     @property
     def datapath(self) -> Datapath:
         return Datapath(self)
+
+    @property
+    def step_varies(self) -> bool:
+        return self.step.normalize or self.control != "none"
 
     @model_validator(mode="after")
     def _resolve(self) -> Self:
@@ -84,7 +91,7 @@ class LocalSpec(Table):
         self._fill(
             "formats",
             multiplier_bits=min(DSP_BITS + depth, weight.bits),
-            update_guard_bits=_room_in_dsp(update_bits, 6) if self.step.normalize else 0,
+            update_guard_bits=_room_in_dsp(update_bits, 6) if self.step_varies else 0,
         )
         self._fill("step", delta=x.full_scale * 2.0 ** -(7 + depth))
         self._fill("dc", extra_bits=_room_in_dsp(x.bits, 2))
@@ -94,7 +101,7 @@ class LocalSpec(Table):
     def _update_bits_needed(self) -> int:
         """A fixed step needs little of y, unless the output is meant to be very exact."""
         y = self.formats.output
-        if self.step.normalize or y.bits > 16 or self.formats.rounding is Rounding.FLOOR:
+        if self.step_varies or y.bits > 16 or self.formats.rounding is Rounding.FLOOR:
             return 16
         # The bias that rounding y leaves falls by 12 dB a bit, as the steady error does with 2^-4.
         return max(8, y.int_bits + max(3, math.ceil(-math.log2(self.step.size) / 4)))

@@ -30,7 +30,7 @@ wildcard wire with within wone wor wreal xnor xor
 """
 KEYWORDS = frozenset(_KEYWORD_TEXT.split())
 
-_PORT = re.compile("|".join(["clk", "rst", "[sm]_axis_t(data|valid|ready)", *STATUS_PINS]))
+_PORT = re.compile("|".join(["clk", "rst(_n)?", "[sm]_axi[sl]_[a-z]+", *STATUS_PINS]))
 
 
 def check_module_name(name: str) -> str:

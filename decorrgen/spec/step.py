@@ -5,19 +5,21 @@ word must span, and leaves every cell a constant shift.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from decorrgen.fixedpoint import Format
 from decorrgen.spec.tables import Step
 
 FIXED_GAIN_FRAC = 8
-NORMALISED_GAIN_FRAC = 15
+VARYING_GAIN_FRAC = 15
 SMOOTHING_MANTISSA_BITS = 6
 # The power estimates see x to 1/128 of delta and y to 1/128, in words that square cheaply.
 POWER_FRAC = 7
 MAX_POWER_OPERAND_BITS = 22
 DIVISOR_EXTRA_FRAC = 2
+# At run time the step is an unsigned word, in which the spec's step leaves this many bits spare.
+SETTING_BITS, SETTING_HEADROOM = 32, 4
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class PowerPath:
 
 @dataclass(frozen=True)
 class Normaliser:
-    """gain = isqrt(numerator // (delta + (rx * (one + ry) >> divisor_shift)))."""
+    """gain = isqrt(numerator // (delta + (rx * (one + ry) >> divisor_shift))), at most 1."""
 
     x: PowerPath
     y: PowerPath
@@ -52,11 +54,43 @@ class Normaliser:
 
 
 @dataclass(frozen=True)
+class Setting:
+    """eta0 = code * 2^-frac, for a step that the control port sets.
+
+    The code, shifted left by `shift`, is a normalised step's numerator or a fixed one's gain^2.
+    """
+
+    frac: int
+    initial: int
+    shift: int = 0
+
+    @classmethod
+    def of(cls, size: Fraction) -> "Setting":
+        frac = SETTING_BITS - SETTING_HEADROOM + floor_log2(1 / size)
+        return cls(frac, round(size * _two_to(frac)))
+
+    def shifted(self, code: int) -> int:
+        return math.floor(code * _two_to(self.shift))
+
+
+@dataclass(frozen=True)
 class StepPath:
     shift: int
     gain_frac: int
     gain: int  # the constant, or the normaliser's value before its first result
     normaliser: Normaliser | None
+    setting: Setting | None = None
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.normaliser or self.setting)
+
+    @property
+    def numerator_bits(self) -> int:
+        assert self.normaliser
+        if self.setting:
+            return SETTING_BITS + self.setting.shift
+        return max(self.normaliser.numerator.bit_length(), 1)
 
     @property
     def gain_bits(self) -> int:
@@ -68,8 +102,13 @@ class StepPath:
         return 2 * self.gain_frac + 1
 
 
-def derive_step(step: Step, channels: int, x: Format, y: Format) -> StepPath:
+def derive_step(step: Step, channels: int, x: Format, y: Format, settable: bool) -> StepPath:
     size = Fraction(step.size)
+    setting = Setting.of(size) if settable else None
+    if setting and not step.normalize:
+        setting = replace(setting, shift=2 * VARYING_GAIN_FRAC - SETTING_BITS)
+        root = math.isqrt(setting.shifted(setting.initial))
+        return StepPath(setting.frac - SETTING_BITS, VARYING_GAIN_FRAC, root, None, setting)
     if not step.normalize:
         shift = floor_log2(1 / size)
         gain = Fraction(round(math.sqrt(size * _two_to(shift)) * 2**FIXED_GAIN_FRAC))
@@ -89,6 +128,9 @@ def derive_step(step: Step, channels: int, x: Format, y: Format) -> StepPath:
     rate_scale = _two_to(SMOOTHING_MANTISSA_BITS - 1 - floor_log2(rate))
     rate = round(rate * rate_scale) / rate_scale
 
+    scale = divisor_scale * _two_to(shift + 2 * VARYING_GAIN_FRAC)
+    if setting:
+        setting = replace(setting, shift=floor_log2(scale) - setting.frac)
     normaliser = Normaliser(
         x=x_power,
         y=y_power,
@@ -96,9 +138,9 @@ def derive_step(step: Step, channels: int, x: Format, y: Format) -> StepPath:
         smoothing_shift=floor_log2(rate.denominator),
         delta=delta,
         divisor_shift=POWER_FRAC - DIVISOR_EXTRA_FRAC,
-        numerator=math.floor(size * divisor_scale * _two_to(shift + 2 * NORMALISED_GAIN_FRAC)),
+        numerator=setting.shifted(setting.initial) if setting else math.floor(size * scale),
     )
-    return StepPath(shift, NORMALISED_GAIN_FRAC, 0, normaliser)
+    return StepPath(shift, VARYING_GAIN_FRAC, 0, normaliser, setting)
 
 
 def _power_path(operand: Format, channels: int, initial_power: float) -> PowerPath:

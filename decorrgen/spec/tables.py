@@ -19,6 +19,7 @@ from pydantic import (
 
 from decorrgen.fixedpoint import Format, Rounding
 from decorrgen.fixedpoint.convert import MAX_CODE_BITS
+from decorrgen.spec.matrix import SUFFIXES, Matrix, names_a_file, symmetric_matrix
 from decorrgen.spec.product import DspSize
 
 DERIVED: Any = None
@@ -60,6 +61,28 @@ def _cell_count(value: object) -> int | str:
     return value
 
 
+def _lane_bits(value: object) -> int | str:
+    if isinstance(value, str) and value.strip().lower() in ("bytes", "auto"):
+        return "bytes"
+    if type(value) is not int or value not in (16, 32):
+        raise ValueError('must be "bytes", 16 or 32')
+    return value
+
+
+def _gain_or_matrix(value: object) -> float | Matrix:
+    value = _expand_power(value)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if not 0 <= value <= 2.0**64:
+            raise ValueError("must be from 0 to 2^64")
+        return float(value)
+    if isinstance(value, str | bool) and not names_a_file(value):
+        raise ValueError(f"must be a number, a matrix or a file ({', '.join(SUFFIXES)})")
+    return symmetric_matrix(value)
+
+
+GainOrMatrix = Annotated[
+    float | Matrix, PlainValidator(_gain_or_matrix), PlainSerializer(lambda value: value)
+]
 Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_expand_power)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _AsText = PlainSerializer(str)
@@ -84,7 +107,7 @@ class Table(BaseModel):
         return {
             name: value
             for name, value in keys.items()
-            if not (name in derived and str(value).lower() == "auto")
+            if not (name in derived and isinstance(value, str) and value.lower() == "auto")
         }
 
 
@@ -128,3 +151,12 @@ class Array(Table):
     shared_products: bool = DERIVED
     lut_update: bool = DERIVED
     dsp_size: Annotated[DspSize, PlainValidator(DspSize.parse), _AsText] = DspSize(18, 18)
+
+
+class Ports(Table):
+    tlast: bool = False
+    tuser: bool = False
+    tid: bool = False
+    lane_bits: Annotated[int | Literal["bytes"], PlainValidator(_lane_bits)] = "bytes"
+    active_low_reset: bool = False
+    async_reset: bool = False

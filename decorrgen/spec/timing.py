@@ -112,12 +112,15 @@ class Timing:
     overlapped: bool  # whether a sample can enter before the last has left
 
     @classmethod
-    def choose(cls, stages: Stages, cycles: int, affordable: int | None) -> "Timing":
+    def choose(
+        cls, stages: Stages, cycles: int, affordable: int | None, transfers: int
+    ) -> "Timing":
         """`cycles` is the fewest that the loops allow, and `affordable` the most the user has."""
+        cycles, stay = max(cycles, transfers), stages.latency + transfers - 1
         slack = max(cycles, WORTH_OVERLAPPING * cycles if affordable is None else affordable)
-        if stages.layout.is_full or stages.latency > slack:
+        if stages.layout.is_full or stay > slack:
             return cls(stages, cycles, overlapped=True)
-        return cls(stages, max(cycles, stages.latency), overlapped=False)
+        return cls(stages, max(cycles, stay), overlapped=False)
 
     @property
     def latency(self) -> int:

@@ -1,0 +1,194 @@
+"""The registers behind the control port."""
+
+import operator
+from functools import reduce
+
+from amaranth import C, Cat, Module, Mux, Signal, Value
+from amaranth.lib.wiring import In, Out
+
+from decorrgen.hdl.block import Block, delay_line, drive, held, stage, wire
+from decorrgen.hdl.bus import BusSlave, members_for, pass_through
+from decorrgen.hdl.root import square_root
+from decorrgen.spec import Datapath
+from decorrgen.spec.registers import COUNTERS, WORD_BITS, WORD_BYTES, Order, Register
+from decorrgen.spec.status import STATUS_PINS
+
+# Clocks from `row` and `column` to the word that they address, in the slowest case.
+BUFFER_LATENCY = 4
+# Decode; ask the buffer; gather in two steps; merge what is written; check a command.
+_COMMIT = 1 + BUFFER_LATENCY + 2 + 1 + 1
+_GATHERED_AT_ONCE = 4
+
+
+class Control(Block):
+    """The register map. A write reads its register first, and replaces the bytes that it strobes.
+
+    A sample sees `frozen` and `step` as they are when it has `entered`. A command raises `request`
+    until it is `granted`, and keeps its bit of `order` high until the next. `counted` says that the
+    samples before it have entered, and `done` that it has left the core. `delivered` has the status
+    pins of each sample that leaves. The buffer is addressed by `row` and `column`, row >= column.
+    """
+
+    kind = "control"
+
+    def __init__(self, path: Datapath) -> None:
+        buffer = path.registers.buffer
+        ports = {
+            **dict.fromkeys(("entered", "granted", "counted", "done"), In(1)),
+            "delivered": In(len(STATUS_PINS)),
+            **dict.fromkeys(("frozen", "request", "clear"), Out(1)),
+            "order": Out(max(Order) + 1),
+            "step": Out(WORD_BITS if path.step.normaliser else path.step.gain_frac),
+            **dict.fromkeys(("row", "column"), Out(range(max(path.channels, 2)))),
+            "data": Out(max(register.bits for register in buffer)),
+            **{f"write_{register.name.lower()}": Out(1) for register in buffer},
+            **{f"read_{register.name.lower()}": In(register.bits) for register in buffer},
+        }
+        super().__init__(path, members_for(path.interface.bus) | ports)
+
+    def build(self, m: Module) -> None:
+        registers = self.path.registers
+        m.submodules.bus = self._bus = bus = BusSlave(self.path)
+        pass_through(m, self.path.interface.bus, self, bus)
+        self._clear_after_reset(m)
+        self._hits = {name: self._hit(m, register) for name, register in registers.items()}
+        self._index(m)
+        self._values: dict[str, Value] = {
+            name: C(register.reset, register.bits)
+            if register.constant
+            else getattr(self, f"read_{name.lower()}")
+            if register.buffered
+            else Signal(register.bits, name=f"register_{name.lower()}", init=register.reset)
+            for name, register in registers.items()
+            if "r" in register.access
+        }
+        merged = self._read_and_merge(m)
+
+        orders = stage(m, "orders", Cat(C(0, 1), *(merged == order for order in Order)))
+        writable = [self._hits[name] for name, each in registers.items() if each.access == "rw"]
+        commanded = self._hits["COMMAND"] & orders.any()
+        accepted = Mux(
+            bus.writing,
+            stage(m, "writable", Cat(writable).any()) | commanded,
+            stage(m, "readable", Cat(self._hits[name] for name in self._values).any()),
+        )
+        commit = delay_line(m, "progress", bus.begun, _COMMIT, reset=True)[-1]
+        writes = {
+            name: stage(m, f"writes_{name.lower()}", commit & bus.writing & when, reset=True)
+            for name, when in (self._hits | {"COMMAND": commanded}).items()
+            if "w" in registers[name].access
+        }
+        for register in registers.buffer:
+            drive(m, self, **{f"write_{register.name.lower()}": writes[register.name]})
+        drive(m, self, data=merged)
+        with m.If(writes["COMMAND"]):
+            m.d.sync += [self.request.eq(1), self.order.eq(orders)]
+        with m.Elif(self.granted):
+            m.d.sync += self.request.eq(0)
+        for name in ("FREEZE", "STEP"):
+            with m.If(writes[name]):
+                m.d.sync += self._values[name].eq(merged)
+        drive(m, self, frozen=self._values["FREEZE"])
+
+        set_now = stage(m, "set_now", writes["FREEZE"] | self._step(m, writes["STEP"]), reset=True)
+        self._count(m, applied=set_now | self.counted)
+        waits = writes["COMMAND"] | writes["FREEZE"] | writes["STEP"]
+        at_once = stage(m, "committed", commit, reset=True) & ~waits
+        drive(m, bus, finished=stage(m, "finished", at_once | set_now | self.done, reset=True))
+        drive(m, bus, refused=stage(m, "refused", ~accepted))
+
+    def _clear_after_reset(self, m: Module) -> None:
+        """For long enough that a snapshot which the reset cut short has run out."""
+        clocks = self.path.timing.settled
+        left, clearing = Signal(range(clocks + 1), init=clocks), Signal(init=1)
+        with m.If(clearing):
+            m.d.sync += [left.eq(left - 1), clearing.eq(left.any())]
+        m.d.comb += [self.clear.eq(clearing), self._bus.blocked.eq(clearing)]
+
+    def _fields(self, register: Register) -> list[Value]:
+        """The address's field for each index."""
+        return [
+            self._bus.address[stride.bit_length() - 1 :][:bits]
+            for stride, bits in zip(register.strides, register.index_bits, strict=True)
+        ]
+
+    def _hit(self, m: Module, register: Register) -> Value:
+        low = register.span.bit_length() - 1
+        hit = self._bus.address[low:] == register.offset >> low
+        for field, size in zip(self._fields(register), register.shape, strict=True):
+            hit &= field < size if size < 1 << len(field) else 1
+        return stage(m, f"at_{register.name.lower()}", hit)
+
+    def _index(self, m: Module) -> None:
+        registers = self.path.registers
+        if self.path.channels == 1:
+            return
+        i, j = self._fields(registers["WEIGHT"])
+        if "DC" in registers:
+            # A DC estimate is addressed as its channel's diagonal weight would be.
+            is_weight = self._bus.address >= registers["WEIGHT"].offset
+            i, j = (Mux(is_weight, each, *self._fields(registers["DC"])) for each in (i, j))
+        # An index past the end is refused, and must not reach a memory.
+        last = self.path.channels - 1
+        i, j = (
+            wire(m, name, Mux(each > last, 0, each) if last + 1 < 1 << len(each) else each)
+            for name, each in (("i", i), ("j", j))
+        )
+        m.d.sync += [self.row.eq(Mux(i > j, i, j)), self.column.eq(Mux(i > j, j, i))]
+
+    def _read_and_merge(self, m: Module) -> Value:
+        """Gives the bus its word. Returns the whole register as the write would leave it."""
+        bus, registers = self._bus, self.path.registers
+        words = max(register.words for register in registers.values())
+        gated = []
+        for name, value in self._values.items():
+            register = registers[name]
+            value = value.as_signed() if register.signed else value
+            extended = Cat(
+                value, (value[-1] & register.signed).replicate(words * WORD_BITS - len(value))
+            )
+            gated.append(Mux(self._hits[name], extended[: register.words * WORD_BITS], 0))
+        groups = [
+            stage(m, f"gathered_{first}", reduce(operator.or_, gated[first:][:_GATHERED_AT_ONCE]))
+            for first in range(0, len(gated), _GATHERED_AT_ONCE)
+        ]
+        old = stage(m, "old", reduce(operator.or_, groups))
+        strobes, word = bus.strobes, old
+        if words > 1:
+            long = Cat(self._hits[name] for name, each in registers.items() if each.words > 1)
+            upper = stage(m, "upper", long.any() & bus.address[2])
+            strobes = Cat(Mux(upper, 0, strobes), Mux(upper, strobes, 0))
+            word = Mux(upper, old[WORD_BITS:], old[:WORD_BITS])
+        drive(m, bus, result=word)
+        merged = (
+            Mux(strobe, bus.data.word_select(byte % WORD_BYTES, 8), old.word_select(byte, 8))
+            for byte, strobe in enumerate(strobes)
+        )
+        return stage(m, "merged", Cat(merged))
+
+    def _step(self, m: Module, written: Value) -> Value:
+        """Returns the clock after which samples see the new step. A fixed one needs its root."""
+        step, code = self.path.step, self._values["STEP"]
+        if step.normaliser:
+            drive(m, self, step=code)
+            return written
+        assert step.setting
+        start = stage(m, "rooting", written, reset=True)
+        root, done = square_root(m, start, code[-step.setting.shift :], step.gain_frac)
+        gain = Signal.like(self.step, init=step.gain)
+        with m.If(done):
+            m.d.sync += gain.eq(root)
+        drive(m, self, step=gain)
+        return done
+
+    def _count(self, m: Module, applied: Value) -> None:
+        values = self._values
+        delivered = stage(m, "events", self.delivered, reset=True)
+        for name, event in (
+            ("SAMPLES", self.entered),
+            *zip(COUNTERS, delivered, strict=True),
+        ):
+            with m.If(event):
+                m.d.sync += values[name].eq(values[name] + 1)
+        with m.If(applied):
+            m.d.sync += values["APPLIED_AT"].eq(values["SAMPLES"])

@@ -1,0 +1,80 @@
+"""What the golden model says a segment must give."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decorrgen.fixedpoint import Samples
+from decorrgen.golden import FixedOutput, GoldenModel
+from decorrgen.sim.journal import Transaction
+from decorrgen.sim.plan import Segment
+from decorrgen.sim.records import LAST
+from decorrgen.sim.replay import Replay, Wrong
+from decorrgen.sim.transfers import Marks, closings
+from decorrgen.spec import Spec, Status
+
+
+class Expectation:
+    def __init__(
+        self, spec: Spec, segment: Segment, seed: int, transactions: Sequence[Transaction]
+    ) -> None:
+        self.segment, self._seed, self._path = segment, seed, spec.datapath
+        self._golden = GoldenModel(spec, count_events=True)
+        self._events = Counter({"restart": 0} | ({"frozen sample": 0} if spec.ports.tuser else {}))
+        self._transactions, self._statuses = transactions, [np.empty(0, np.uint8)]
+        self._replay = None
+        if segment.traffic:
+            closed = [closings(self._path, rows) for rows in segment.packed(self._path, seed)]
+            self._replay = Replay(
+                self._golden, transactions, np.concatenate([[0], *closed]).cumsum()
+            )
+
+    def pieces(self, report: Callable[[Iterable[Wrong]], None]) -> Iterator[tuple[Samples, Marks]]:
+        """The signal, cut where a write takes effect. Each piece must be played before the next."""
+        for chunk, marks in self.segment.marked(self._path, self._seed):
+            while length := len(chunk):
+                if replay := self._replay:
+                    report(replay.catch_up())
+                    stop = min(replay.next_sample, replay.known_until)
+                    if (length := int(min(length, stop - self._golden.samples))) <= 0:
+                        return
+                yield chunk[:length], marks
+                chunk, marks = chunk[length:], Marks(*(each[length:] for each in marks))
+        if self._replay:
+            report(self._replay.catch_up())
+
+    def play(self, chunk: Samples, marks: Marks) -> FixedOutput:
+        """The status includes tlast. `marks` may go on past the chunk."""
+        last, freeze = (each[: len(chunk)] for each in marks)
+        output = self._golden.process(chunk, freeze if freeze.any() else None)
+        self._events["restart"] += int(np.count_nonzero(output.status & Status.RESTARTED))
+        if freeze.any():
+            self._events["frozen sample"] += int(freeze.sum())
+        if self._replay:
+            self._statuses.append(output.status)
+        return FixedOutput(output.codes, output.status | last * LAST, output.format)
+
+    def conclude(self) -> Iterator[Wrong]:
+        """After the last piece."""
+        if self._replay is None:
+            return
+        yield from self._replay.check_counters(np.concatenate(self._statuses))
+        whole = self.segment.cut is None and self._golden.samples == self.segment.signal.samples
+        if whole and (
+            not self._replay.finished or len(self._transactions) < len(self.segment.traffic)
+        ):
+            yield Wrong("the control port stops answering, or APPLIED_AT is past the last sample")
+
+    def used_weights(self) -> NDArray[np.int64]:
+        """The core leaves an update until the next sample, so it ends with the W that it used."""
+        return np.ldexp(self._golden.snapshot().weights, self._path.weight.frac).astype(np.int64)
+
+    @property
+    def events(self) -> dict[str, int]:
+        return {
+            **self._golden.events,
+            **self._events,
+            **(self._replay.events if self._replay else {}),
+        }

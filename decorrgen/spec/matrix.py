@@ -1,0 +1,83 @@
+"""`initial_weight` as a matrix: in the spec itself, or in a file."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from decorrgen.errors import InputError
+from decorrgen.reading import read_at_most
+
+Matrix = tuple[tuple[float, ...], ...]
+
+SUFFIXES = (".npy", ".csv", ".tsv", ".txt")
+MAX_FILE_BYTES = 1 << 22
+# As a share of the largest entry. Single precision, or a few printed digits, stays within it.
+TOLERANCE = 1e-5
+
+
+def names_a_file(value: object) -> bool:
+    return isinstance(value, str | Path) and Path(value).suffix.lower() in SUFFIXES
+
+
+def symmetric_matrix(value: Any) -> Matrix:
+    """From rows, an array or a file. The upper triangle is kept."""
+    rows = _read(Path(value)) if names_a_file(value) else value
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":
+        raise InputError("holds integers, which could be codes or values: give values, as floats")
+    try:
+        w = np.array(rows).astype(np.float64, casting="same_kind")
+    except (ValueError, TypeError):
+        raise InputError("must be rows of real numbers, all of one length") from None
+    if w.ndim != 2 or w.shape[0] != w.shape[1]:
+        raise InputError(f"has shape {list(w.shape)}, and must be square")
+    if not (np.abs(w) <= 2.0**64).all():
+        raise InputError("holds NaN, infinity or a number above 2^64")
+    if len(uneven := np.argwhere(np.abs(w - w.T) > TOLERANCE * np.abs(w).max(initial=0))):
+        i, j = uneven[0]
+        raise InputError(
+            f"must be symmetric, as the rule's W is: [{i}, {j}] is {w[i, j]:g} "
+            f"and [{j}, {i}] is {w[j, i]:g}"
+        )
+    return tuple(map(tuple, (np.triu(w) + np.triu(w, 1).T).tolist()))
+
+
+def is_indefinite(matrix: Matrix) -> bool:
+    eigenvalues = np.linalg.eigvalsh(matrix)
+    return bool(eigenvalues[0] < -TOLERANCE * abs(eigenvalues[-1]) or np.diag(matrix).min() < 0)
+
+
+def _read(path: Path) -> Any:
+    content = read_at_most(path, MAX_FILE_BYTES, "a matrix")
+    if path.suffix.lower() == ".npy":
+        try:
+            return np.lib.format.read_array(io.BytesIO(content))
+        except (ValueError, EOFError, MemoryError) as error:
+            raise InputError(f"is not a whole .npy file of numbers: {error}") from None
+    try:
+        return _rows(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text: save it as UTF-8") from None
+
+
+def _rows(text: str) -> list[list[float]]:
+    """Lines of words above the first row are a title or a header."""
+    rows: list[list[float]] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        line = line.partition("#")[0]
+        # Between semicolons or tabs, a comma inside a number is a decimal point.
+        line = re.sub(r"(?<=\d),(?=\d)", ".", line) if re.search(r"[;\t].*\d", line) else line
+        try:
+            row = [float(field) for field in re.findall(r'[^\s,;"]+', line)]
+        except ValueError as error:
+            if rows:
+                raise InputError(f"line {number}: {error}") from None
+            continue
+        if rows and row and len(row) != len(rows[0]):
+            raise InputError(f"line {number} has {len(row)} numbers, not {len(rows[0])}")
+        rows += [row] * bool(row)
+    if not rows:
+        raise InputError("holds no row of numbers alone")
+    return rows

@@ -1,0 +1,148 @@
+"""The top module's ports: for the RTL, the benches, the constraints and the datasheet."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from decorrgen.fixedpoint import Format
+from decorrgen.spec.status import STATUS_MEANINGS
+
+if TYPE_CHECKING:
+    from decorrgen.spec.datapath import Datapath
+
+BUS = "s_axil"
+
+
+class Port(NamedTuple):
+    direction: str
+    name: str
+    bits: int = 1
+    meaning: str = ""
+
+    @property
+    def is_input(self) -> bool:
+        return self.direction == "input"
+
+
+@dataclass(frozen=True)
+class Interface:
+    path: "Datapath"
+
+    def lane_bits(self, fmt: Format) -> int:
+        bits = self.path.spec.ports.lane_bits
+        return 8 * fmt.bytes if isinstance(bits, str) else bits
+
+    @property
+    def transfers(self) -> int:
+        """That make one sample."""
+        return self.path.channels if self.path.spec.ports.tid else 1
+
+    @property
+    def lanes(self) -> int:
+        return self.path.channels // self.transfers
+
+    @property
+    def id_bits(self) -> int:
+        return max((self.path.channels - 1).bit_length(), 1)
+
+    @property
+    def latency(self) -> int:
+        """From a sample's last transfer in to its first out. Gathering channels takes a clock."""
+        return self.path.timing.latency + self.path.spec.ports.tid
+
+    @property
+    def reset(self) -> Port:
+        options = self.path.spec.ports
+        level = "low" if options.active_low_reset else "high"
+        if options.async_reset:
+            meaning = f"Asynchronous reset, active {level}. Release it in step with clk"
+        else:
+            meaning = f"Synchronous reset, active {level}. One clock is enough"
+        return Port("input", "rst_n" if options.active_low_reset else "rst", 1, meaning)
+
+    @property
+    def sent(self) -> list[Port]:
+        """What an input transfer carries."""
+        return self._payload(
+            "input",
+            "s_axis",
+            (self.path.input, "x", "The padding is ignored"),
+            Port("", "tlast", 1, "Comes out with this sample"),
+            Port("", "tuser", 1, "Freeze: the core learns nothing from this sample"),
+        )
+
+    @property
+    def received(self) -> list[Port]:
+        """What an output transfer carries."""
+        flags = ", ".join(f"{pin} in bit {bit}" for bit, pin in enumerate(STATUS_MEANINGS))
+        return self._payload(
+            "output",
+            "m_axis",
+            (self.path.output, "y", "Sign-extended"),
+            Port("", "tlast", 1, "As it came in with this sample"),
+            Port("", "tuser", len(STATUS_MEANINGS), f"This sample's flags: {flags}"),
+        )
+
+    def _payload(
+        self, direction: str, prefix: str, word: tuple[Format, str, str], last: Port, user: Port
+    ) -> list[Port]:
+        options, (fmt, symbol, padding) = self.path.spec.ports, word
+        lane = self.lane_bits(fmt)
+        order = "one channel" if options.tid else "channel 0 lowest"
+        data = f"{symbol} in {fmt}, {lane} bits a channel, {order}"
+        ports = [
+            Port("", "tdata", self.lanes * lane, data + f". {padding}" * (lane > fmt.bits)),
+            *[Port("", "tid", self.id_bits, "The channel")] * options.tid,
+            *[last] * options.tlast,
+            *[user] * options.tuser,
+        ]
+        return [each._replace(direction=direction, name=f"{prefix}_{each.name}") for each in ports]
+
+    @property
+    def status(self) -> list[Port]:
+        return [Port("output", pin, 1, meaning) for pin, meaning in STATUS_MEANINGS.items()]
+
+    @property
+    def bus(self) -> list[Port]:
+        if not self.path.controlled:
+            return []
+        address = {"addr": self.path.registers.address_bits, "prot": 3}
+        channels = {
+            "aw": ("input", address),
+            "w": ("input", {"data": 32, "strb": 4}),
+            "b": ("output", {"resp": 2}),
+            "ar": ("input", address),
+            "r": ("output", {"data": 32, "resp": 2}),
+        }
+        return [
+            port
+            for channel, (direction, fields) in channels.items()
+            for port in (
+                *(Port(direction, f"{BUS}_{channel}{name}", bits) for name, bits in fields.items()),
+                *_handshake(direction, f"{BUS}_{channel}"),
+            )
+        ]
+
+    @property
+    def signals(self) -> list[Port]:
+        """All but the clock and the reset."""
+        return [
+            *self.sent,
+            *_handshake("input", "s_axis_t"),
+            *self.received,
+            *_handshake("output", "m_axis_t"),
+            *self.status,
+            *self.bus,
+        ]
+
+    @property
+    def ports(self) -> list[Port]:
+        return [
+            Port("input", "clk", 1, "Everything uses its rising edge"),
+            self.reset,
+            *self.signals,
+        ]
+
+
+def _handshake(direction: str, prefix: str) -> list[Port]:
+    back = "output" if direction == "input" else "input"
+    return [Port(direction, f"{prefix}valid"), Port(back, f"{prefix}ready")]
