@@ -24,9 +24,17 @@ TINY = {
     "dc": {"time_constant": 16, "extra_bits": 0},
     "guard": {"overload_samples": 5},
 }
+CONTROL = {"control": "axi-lite"}
+EVERY_OPTION = {
+    "ports": {
+        **dict.fromkeys(("tlast", "tuser", "tid", "active_low_reset", "async_reset"), True),
+        "lane_bits": 32,
+    }
+}
+MATRIX = {"initial_weight": [[1.0, 0.2, 0.0], [0.2, 2.0, -0.3], [0.0, -0.3, 1.0]]}
 
 
-def random_spec(seed, channels=None, cells=None):
+def random_spec(seed, channels=None, cells=None, overrides=None):
     """A valid spec with odd widths, in which every key varies."""
     draw = random.Random(seed)
     while True:
@@ -66,7 +74,7 @@ def random_spec(seed, channels=None, cells=None):
         few = draw.randint(1, keys["channels"])
         keys["array.cells"] = cells or draw.choice(["full", few, draw.randint(1, triangle)])
         try:
-            return load_spec(keys)
+            return load_spec(keys, overrides)
         except InputError:
             continue
 
@@ -88,3 +96,11 @@ def gaussian(matrix, samples, seed=1):
 
 def whiteness_error(y):
     return np.abs(y.T @ y / len(y) - np.eye(y.shape[1])).max()
+
+
+def random_ports(seed):
+    """Keys for a control port and port options. Any two of them meet within a few seeds."""
+    draw = random.Random(seed)
+    options = ("tlast", "tuser", "tid", "active_low_reset", "async_reset")
+    keys = {f"ports.{option}": draw.random() < 0.5 for option in options}
+    return keys | {"ports.lane_bits": draw.choice(["bytes", 32]), "control": "axi-lite"}

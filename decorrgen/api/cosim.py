@@ -19,6 +19,7 @@ from decorrgen.signals import (
     synthesise,
 )
 from decorrgen.sim.bench import Bench, Window, scratch_folder
+from decorrgen.sim.budget import default_samples
 from decorrgen.sim.compare import Mismatch, check
 from decorrgen.sim.plan import Plan
 from decorrgen.sim.simulator import choose_simulator
@@ -71,10 +72,10 @@ def cosim(
     resolved = load_spec(spec_keys)
     path = resolved.datapath
     chosen = choose_simulator(simulator)
-    usual, notes = chosen.default_samples(path), list(chosen.notes)
+    notes = list(chosen.notes)
 
     if input is None:
-        length = usual if samples is None else samples
+        length = default_samples(chosen.name, path) if samples is None else samples
         signal = synthesise(load_source(source_keys), path.channels, path.input, length, seed)
     else:
         signal = open_recording(input, path.channels, path.input)

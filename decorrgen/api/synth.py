@@ -16,7 +16,7 @@ from decorrgen.hdl import export_verilog
 from decorrgen.reading import read_at_most
 from decorrgen.sim import toolchain
 from decorrgen.sim.bench import Design
-from decorrgen.sim.simulator import fewest_samples
+from decorrgen.sim.budget import fewest_samples
 from decorrgen.spec import Spec, SpecSource, load_spec, read_keys
 
 ASIC = "asic"

@@ -16,7 +16,7 @@ from decorrgen.cli.printing import decibels, show
 @options.overrides
 @options.as_json
 def generate(spec: Path, output: Path, as_json: bool, **arguments: Any) -> None:
-    """Write Verilog, the resolved spec and a manifest."""
+    """Write Verilog, with a testbench, constraints and a datasheet."""
     result = decorrgen.generate(spec, output, **arguments)
     core = result.manifest
     lines = [

@@ -1,7 +1,9 @@
 """The generated folder and its manifest."""
 
+import hashlib
 import json
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,8 @@ from pydantic import BaseModel
 
 from decorrgen.errors import CheckError, InputError
 from decorrgen.fixedpoint import Format
-from decorrgen.output import write_text
+from decorrgen.output import nearest_folder, write_text
+from decorrgen.report.kit import DATASHEET, testbench_of
 from decorrgen.sim.bench import Design
 from decorrgen.spec import Datapath
 from decorrgen.spec.names import check_module_name
@@ -17,13 +20,14 @@ from decorrgen.spec.names import check_module_name
 MANIFEST = "manifest.json"
 SPEC = "spec.toml"
 # What a bench relies on, and so what files under test must share with the spec.
-_INTERFACE = ("channels", "formats", "update_delay", "latency", "cycles_per_sample")
+_INTERFACE = ("channels", "formats", "update_delay", "latency", "cycles_per_sample", "ports")
 
 
 class _Manifest(BaseModel, extra="allow"):
     top: str
     files: list[str]
     channels: int
+    generated: dict[str, str] = {}
 
 
 def manifest_for(path: Datapath, files: list[str]) -> dict[str, Any]:
@@ -35,6 +39,8 @@ def manifest_for(path: Datapath, files: list[str]) -> dict[str, Any]:
         "top": path.spec.name,
         "files": files,
         "spec": SPEC,
+        "testbench": testbench_of(path.spec.name),
+        "datasheet": DATASHEET,
         "channels": path.channels,
         "formats": {name: word(getattr(path, name)) for name in ("input", "output", "weight")},
         "cells": path.layout.cells,
@@ -43,27 +49,55 @@ def manifest_for(path: Datapath, files: list[str]) -> dict[str, Any]:
         "update_delay": path.update_delay,
         "latency": path.interface.latency,
         "cycles_per_sample": path.timing.cycles_per_sample,
+        "ports": {
+            port.name: {"direction": port.direction, "bits": port.bits}
+            for port in path.interface.ports
+        },
     }
 
 
-def write_folder(
-    folder: Path, manifest: dict[str, Any], verilog: dict[str, str], spec: str
-) -> None:
-    files = verilog | {SPEC: spec, MANIFEST: json.dumps(manifest, indent=2) + "\n"}
-    ours = (
-        {*_read_manifest(folder).files, SPEC, MANIFEST} if (folder / MANIFEST).exists() else set()
-    )
+def digests(files: dict[str, str]) -> dict[str, str]:
+    """For the manifest's `generated`, by which the next `generate` knows its own files."""
+    return {name: _digest(text.encode()) for name, text in files.items()}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def write_folder(folder: Path, manifest: dict[str, Any], files: dict[str, str]) -> list[str]:
+    """Returns notes. A file is replaced or removed only if it is ours and as we left it."""
+    earlier = _read_manifest(folder).generated if (folder / MANIFEST).exists() else {}
+
+    def as_left(name: str) -> bool:
+        file = folder / name
+        inside = file.resolve().is_relative_to(folder.resolve())
+        return inside and file.is_file() and _digest(file.read_bytes()) == earlier.get(name)
+
+    edited = []
     for name, text in files.items():
-        target = folder / name
-        if target.exists() and not target.is_file():
-            raise InputError(f"{target} exists and is not a file")
-        if target.exists() and name not in ours and target.read_bytes() != text.encode():
-            raise InputError(f"{target} was not generated and would be lost: choose another folder")
+        nearest_folder(target := folder / name)
+        if target.exists() and not as_left(name) and target.read_bytes() != text.encode():
+            if name not in earlier:
+                raise InputError(
+                    f"{target} was not generated and would be lost: choose another folder"
+                )
+            edited.append(target)
+    notes = [f"{file} had been edited, and is kept as {_set_aside(file).name}" for file in edited]
     for name, text in files.items():
         write_text(folder / name, text)
-    for stale in folder.glob("*.v"):
-        if stale.name in ours - files.keys():
-            stale.unlink()
+    for name in earlier.keys() - files.keys():
+        if as_left(name):
+            (folder / name).unlink()
+        elif (folder / name).exists():
+            notes.append(f"{folder / name} is no longer part of the core, and was left as it is")
+    write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+    return sorted(notes)
+
+
+def _set_aside(file: Path) -> Path:
+    names = (file.with_name(f"{file.name}.edited{number or ''}") for number in count())
+    return file.rename(next(name for name in names if not name.exists()))
 
 
 def read_design(folder: Path, path: Datapath) -> Design:
@@ -73,8 +107,12 @@ def read_design(folder: Path, path: Datapath) -> Design:
     for key in _INTERFACE:
         if found.get(key) != expected[key]:
             raise CheckError(
-                f"{folder} was generated from another spec: "
-                f"its {key} is {found.get(key)}, and the spec's is {expected[key]}"
+                f"{folder} was generated from another spec: its {key} "
+                + (
+                    "differ"
+                    if key == "ports"
+                    else f"is {found.get(key)}, and the spec's is {expected[key]}"
+                )
             )
     try:
         files = {name: (folder / name).read_text("utf-8", "replace") for name in manifest.files}

@@ -57,7 +57,7 @@ def write_report(
         return [label(row[key]) for key in axes] + [_number(row.get(name)) for name in _COLUMNS]
 
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=jinja2.StrictUndefined,
         autoescape=True,
     )

@@ -7,6 +7,7 @@ from decorrgen.errors import InputError
 from decorrgen.hdl import export_verilog
 from decorrgen.sim import toolchain
 from decorrgen.sim.bench import Bench, Design
+from decorrgen.sim.budget import BUDGETS
 from decorrgen.sim.builtin import AmaranthBench
 from decorrgen.sim.bulk import BulkBench
 from decorrgen.sim.handshake import CocotbBench
@@ -18,16 +19,6 @@ FALLBACK_NOTE = (
     "design, not the exported Verilog. `decorrgen tools install` gets Verilator"
 )
 
-# Cell-clocks that each simulator gets through in a few seconds.
-_BUDGETS = {"verilator": 2e8, "icarus": 1e5, BUILTIN: 3e4}
-_CELLS_OF_OVERHEAD = 12
-MOST_DEFAULT_SAMPLES = 200_000
-
-
-def fewest_samples(path: Datapath) -> int:
-    """Enough to see the weights adapt."""
-    return 200 + 2 * (path.update_delay + path.spec.step.interval)
-
 
 @dataclass(frozen=True)
 class Simulator:
@@ -37,14 +28,6 @@ class Simulator:
     @property
     def name(self) -> str:
         return self.tool.name if self.tool else BUILTIN
-
-    def default_samples(self, path: Datapath) -> int:
-        """A few seconds' worth, if that is enough."""
-        # A channel that waits in a line's buffer takes about as long to simulate as a cell.
-        parts = path.layout.cells + path.layout.width - 1 + _CELLS_OF_OVERHEAD
-        work = parts * path.timing.cycles_per_sample
-        budget = min(int(_BUDGETS[self.name] / work), MOST_DEFAULT_SAMPLES)
-        return max(budget, fewest_samples(path))
 
     def design(self, spec: Spec) -> Design:
         return Design(spec.name, export_verilog(spec) if self.tool else {})
@@ -70,6 +53,6 @@ def choose_simulator(name: str) -> Simulator:
     if name in toolchain.RECIPES:
         return Simulator(toolchain.require(name))
     if name != "auto":
-        raise InputError(f"the simulator must be auto, {', '.join(_BUDGETS)}; not {name!r}")
+        raise InputError(f"the simulator must be auto, {', '.join(BUDGETS)}; not {name!r}")
     tool = next(filter(None, map(toolchain.find, toolchain.RECIPES)), None)
     return Simulator(tool, () if tool else (FALLBACK_NOTE,))

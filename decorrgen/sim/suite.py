@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from decorrgen.signals import Signal, stress_signal
+from decorrgen.sim.budget import default_samples
 from decorrgen.sim.compare import Verdict
 from decorrgen.sim.plan import Plan, Segment, handshake_plan, traffic_plan
 from decorrgen.sim.simulator import Simulator
@@ -16,7 +17,7 @@ RESETS = 8
 
 def default_plans(path: Datapath, simulator: Simulator, signal: Signal, seed: int) -> list[Plan]:
     """The first plays `signal`."""
-    usual = simulator.default_samples(path)
+    usual = default_samples(simulator.name, path)
     stress = stress_signal(path.channels, path.input, usual, seed)
     short = min(usual, _handshake_samples(path.timing.cycles_per_sample))
     plans = [

@@ -1,0 +1,22 @@
+"""How many samples a test plays."""
+
+from decorrgen.spec import Datapath
+
+# Cell-clocks that each simulator gets through in a few seconds.
+BUDGETS = {"verilator": 2e8, "icarus": 1e5, "amaranth": 3e4}
+_CELLS_OF_OVERHEAD = 12
+MOST_DEFAULT_SAMPLES = 200_000
+
+
+def fewest_samples(path: Datapath) -> int:
+    """Enough to see the weights adapt."""
+    return 200 + 2 * (path.update_delay + path.spec.step.interval)
+
+
+def default_samples(simulator: str, path: Datapath) -> int:
+    """A few seconds' worth, if that is enough."""
+    # A channel that waits in a line's buffer takes about as long to simulate as a cell.
+    parts = path.layout.cells + path.layout.width - 1 + _CELLS_OF_OVERHEAD
+    work = parts * path.timing.cycles_per_sample
+    budget = min(int(BUDGETS[simulator] / work), MOST_DEFAULT_SAMPLES)
+    return max(budget, fewest_samples(path))
