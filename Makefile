@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: demo test lint soak test-flows bench bench-hw bench-sweep bench-search accuracy tools lock clean
+.PHONY: demo test lint soak mutate test-flows bench bench-hw bench-sweep bench-search accuracy tools lock clean
 
 demo: tools
 	$(BIN)/python examples/demo.py build/demo
@@ -18,6 +18,9 @@ lint: $(READY)
 
 soak: tools
 	$(BIN)/python -m pytest -n 2 --dist worksteal -m soak
+
+mutate: tools
+	$(BIN)/python -m benchmarks.mutate $(ARGS)
 
 # Needs Debian's qflow-tech-osu018 and opensta, as bench-hw does.
 test-flows: tools

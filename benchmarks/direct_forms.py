@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.timing import require
 from decorrgen import GoldenModel, load_spec
 from decorrgen.flows.fpga import implement
-from decorrgen.spec.ports import Port
 from decorrgen.flows.parts import ECP5
 from decorrgen.sim import toolchain
 from decorrgen.sim.bench import Design, scratch_folder
+from decorrgen.spec.ports import Port
 
 # Their formats and step. A generated core with these keys does the same job, with the guards on.
 KEYS = {

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from decorrgen.api.tools import tools
     from decorrgen.errors import CheckError, InputError
     from decorrgen.fixedpoint import Format
-    from decorrgen.golden import FloatModel, GoldenModel
+    from decorrgen.golden import FloatModel, GoldenModel, State
     from decorrgen.hdl import Decorrelator
     from decorrgen.spec import Spec, Status, dump_spec, load_spec
 
@@ -28,7 +28,7 @@ _HOMES = {
         for name in ("analyze", "cosim", "generate", "optimize", "run", "sweep", "synth", "tools")
     },
     **dict.fromkeys(("CheckError", "InputError"), "errors"),
-    **dict.fromkeys(("FloatModel", "GoldenModel"), "golden"),
+    **dict.fromkeys(("FloatModel", "GoldenModel", "State"), "golden"),
     **dict.fromkeys(("Spec", "Status", "dump_spec", "load_spec"), "spec"),
     "Decorrelator": "hdl",
     "Format": "fixedpoint",
@@ -42,6 +42,7 @@ __all__ = [
     "GoldenModel",
     "InputError",
     "Spec",
+    "State",
     "Status",
     "analyze",
     "cosim",

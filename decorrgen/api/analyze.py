@@ -88,7 +88,7 @@ def analyze(
         snr_db=predicted_snr_db(steady, expected.steady, path.channels),
         settling_samples=expected.transient.samples_until(steady.rho) if stable else math.inf,
         eta=eta,
-        mean_bound=2 / (amplitudes[-1] * (1 + max(first_gains[-1], 1))),
+        mean_bound=2 / (amplitudes[-1] * (1 + max(gains[-1], 1))),
         largest_step=expected.largest_step,
         safe_step=expected.safe_step,
         spread=(amplitudes[-1] / amplitudes[0]) ** 2,

@@ -13,11 +13,12 @@ from decorrgen.errors import CheckError, InputError
 from decorrgen.explore.level import level_notes
 from decorrgen.fixedpoint import Samples, Values, to_values
 from decorrgen.golden import FixedOutput, FloatModel, FloatOutput, GoldenModel
-from decorrgen.output import refuse_to_replace
+from decorrgen.output import nearest_folder, refuse_to_replace
 from decorrgen.progress import progress_bar
 from decorrgen.signals import Signal, SignalSource, looped, open_recording, recording_writer
 from decorrgen.signals.moments import Moments
 from decorrgen.spec import Spec, SpecSource, Status, load_spec
+from decorrgen.spec.matrix import SUFFIXES, names_a_file, write_matrix
 
 MODELS = ("golden", "float", "rtl")
 DEFAULT_SAMPLE_RATE = 48_000
@@ -49,15 +50,21 @@ def run(
     passes: int = 1,
     simulator: str = "auto",
     sample_rate: int | None = None,
+    save_weights: str | os.PathLike[str] | None = None,
     overrides: Overrides = None,
 ) -> RunResult:
-    """Adapt over `input` `passes` times. The last pass goes to `output`, or into the result."""
+    """Adapt over `input` `passes` times. The last pass goes to `output`, or into the result.
+
+    `save_weights` gets the final W, as a file that `initial_weight` can name.
+    """
     if model not in MODELS:
         raise InputError(f"the model must be {', '.join(MODELS)}; not {model!r}")
     if passes < 1:
         raise InputError(f"passes must be at least 1, not {passes}")
     if sample_rate is not None and not 1 <= sample_rate <= MAX_SAMPLE_RATE:
         raise InputError(f"the sample rate must be 1 to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
+    if save_weights is not None:
+        _check_weights_file(Path(save_weights), model, spec, input, output)
     resolved = load_spec(spec, overrides)
     path = resolved.datapath
     recording = open_recording(input, path.channels, path.input)
@@ -76,7 +83,12 @@ def run(
         shape = (recording.samples, path.channels)
         sink = recording_writer(output, shape, path.output, rate or DEFAULT_SAMPLE_RATE)
 
-    simulator_name, outputs = _start(resolved, signal, model, simulator, notes)
+    simulator_name = None
+    if model == "rtl":
+        simulator_name, outputs = _simulate(resolved, signal, simulator, notes)
+    else:
+        software = GoldenModel(resolved) if model == "golden" else FloatModel(resolved)
+        outputs = (software.process(chunk) for chunk in signal.chunks())
     after, flagged, done = Moments(path.channels), dict.fromkeys(Status, 0), 0
     with sink as write, closing(outputs), progress_bar("running", signal.samples) as bar:
         for result in outputs:
@@ -90,6 +102,8 @@ def run(
                 write(result.codes if isinstance(result, FixedOutput) else values)
             done += len(result.status)
             bar.update(len(result.status))
+        if save_weights is not None:
+            write_matrix(Path(save_weights), software.weights)
 
     covariance = before.covariance(remove_mean=resolved.remove_dc)
     return RunResult(
@@ -108,12 +122,22 @@ def run(
     )
 
 
-def _start(
-    spec: Spec, signal: Signal, model: str, simulator: str, notes: list[str]
-) -> tuple[str | None, Generator[FixedOutput | FloatOutput, None, None]]:
-    if model != "rtl":
-        process = (GoldenModel if model == "golden" else FloatModel)(spec).process
-        return None, (process(chunk) for chunk in signal.chunks())
+def _check_weights_file(
+    file: Path, model: str, spec: object, input: object, output: str | os.PathLike[str] | None
+) -> None:
+    if model == "rtl":
+        raise InputError("weights are saved from the golden or the float model, not from the RTL")
+    if not names_a_file(file):
+        raise InputError(f"{file}: weights are saved as {', '.join(SUFFIXES)}")
+    if output is not None and file.resolve() == Path(output).resolve():
+        raise InputError(f"{file} cannot hold both the output and the weights")
+    refuse_to_replace(file, spec, input)
+    nearest_folder(file)
+
+
+def _simulate(
+    spec: Spec, signal: Signal, simulator: str, notes: list[str]
+) -> tuple[str, Generator[FixedOutput | FloatOutput, None, None]]:
     # Only this model needs Amaranth and the simulators.
     from decorrgen.sim.playback import play
     from decorrgen.sim.simulator import choose_simulator

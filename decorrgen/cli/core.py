@@ -40,6 +40,7 @@ def generate(spec: Path, output: Path, as_json: bool, **arguments: Any) -> None:
 )
 @click.option("--passes", default=1, help="Adapt over the input this often and write the last.")
 @click.option("--sample-rate", type=int, help="In Hz, for a WAV output. Default: the input's.")
+@click.option("--save-weights", type=options.PATH, help="Write the final W (.npy or .csv).")
 @options.simulator
 @options.overrides
 @options.as_json

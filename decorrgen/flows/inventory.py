@@ -13,6 +13,7 @@ from decorrgen.spec.timing import FEWEST_IN_MEMORY, Phase
 # Strobes, counters and flags, which do not depend on the formats: registers, then logic.
 _CORE_CONTROL, _LINE_CONTROL, _CELL_CONTROL = (80, 90), (25, 30), (15, 5)
 _FOLDED_CONTROL, _MEMORY_CONTROL = (60, 70), (2, 3)  # the last, for each address bit
+_CONTROL_PORT = (620, 420)  # its bus, registers and counters
 _RECODED = 0.75  # the share of logic that is left in a product whose digits are recoded
 
 
@@ -56,6 +57,9 @@ def inventory_of(path: Datapath) -> Inventory:
     _count_cells(found, path)
     _count_lines(found, path)
     _count_step(found, path)
+    _count_ports(found, path)
+    if path.controlled:
+        _count_control(found, path)
     return found
 
 
@@ -121,16 +125,40 @@ def _count_lines(found: Inventory, path: Datapath) -> None:
 def _count_step(found: Inventory, path: Datapath) -> None:
     step, layout = path.step, path.layout
     lines = len(layout.lines)
-    if not (normaliser := step.normaliser):
+    if not step.varies:
         rows = step.gain.bit_count() * path.stages.scales_update
         found.add(lines, (rows + 1) * path.output.bits * bool(rows), rows * path.output.bits)
         return
     last_lag = layout.rows - 1 + layout.lines[-1].start
     found.add(last_lag + Phase.COMMAND, step.gain_square_bits, 0)
     found.add(layout.lines[-1].start + 2, step.gain_bits, 0)
-    quotient = normaliser.numerator.bit_length()
+    if not (normaliser := step.normaliser):
+        return
+    quotient = step.numerator_bits
     found.add(1, 4 * quotient, 12 * quotient + step.gain_square_bits)
     for power in (normaliser.x, normaliser.y):
         found.add(lines, power.bits - power.operand.bits, power.bits)
         smoothing = (2 * normaliser.smoothing_mantissa.bit_count() + 1) * power.bits
         found.add(1, 3 * power.bits + normaliser.smoothing_shift, 4 * power.bits + smoothing)
+
+
+def _count_ports(found: Inventory, path: Datapath) -> None:
+    options, layout = path.spec.ports, path.layout
+    found.add(options.tlast + options.tuser, path.timing.capacity, 0)
+    found.add(options.tid * path.channels, path.input.bits + 1, path.output.bits / 2)
+    if options.tuser:
+        found.add_memory(1, path.update_delay + 1, 1)
+    if path.starts_from_matrix and not layout.is_full:
+        found.add(layout.cells * path.weight.bits, 1, layout.turns / 12)
+
+
+def _count_control(found: Inventory, path: Datapath) -> None:
+    layout, lines = path.layout, len(path.layout.lines)
+    found.add(1, *_CONTROL_PORT)
+    copies = {"WEIGHT": (layout.cells, layout.turns), "DC": (lines, layout.width)}
+    for register in path.registers.buffer:
+        count, depth = copies.get(register.name, (1, 1))
+        found.add(count, register.bits * (depth == 1), 3 * register.bits)
+        found.add(1 + lines * (register.name == "WEIGHT"), register.bits, 0)
+        if depth > 1:
+            found.add_memory(count, depth, register.bits)

@@ -106,13 +106,15 @@ class GoldenModel(Model):
 
     def snapshot(self) -> State:
         path, at = self._path, self._at
-        powers = self._read(at.step + np.array([step.POWER_X, step.POWER_Y])).astype(np.int64)
-        powers >>= self._constants.step.smoothing_shift
-        lsbs = [fmt.lsb for fmt in self._power_formats()] or [0.0, 0.0]
+        weights = self._read(self._used + local.weight_rows(path.channels))
+        dc = self._read(at.dc + np.arange(path.channels)) >> path.dc_shift
+        powers = self._read(at.step + np.array([step.POWER_X, step.POWER_Y]))
+        powers = powers >> self._constants.step.smoothing_shift
+        fracs = np.array([fmt.frac for fmt in self._power_formats()] or [0, 0])
         return State(
-            self._read(self._used + local.weight_rows(path.channels)) * path.weight.lsb,
-            (self._read(at.dc + np.arange(path.channels)) >> path.dc_shift) * path.dc.lsb,
-            (powers.T * lsbs).T,
+            np.ldexp(weights, -path.weight.frac),
+            np.ldexp(dc, -path.dc.frac),
+            np.ldexp(powers.T, -fracs).T,
         )
 
     def _power_formats(self) -> list[Format]:

@@ -1,7 +1,7 @@
 """The bit-accurate local rule. docs/arithmetic.md defines it, under the same step names.
 
-Saturation, leakage, restarts and marks are rare. A group of runs is *alert* for as long as one of them
-can still have consequences, and the guards' bookkeeping is done only then.
+Saturation, leakage, restarts and marks are rare. A group of runs is *alert* for as long as one of
+them can still have consequences, and the guards' bookkeeping is done only then.
 """
 
 from collections.abc import Callable

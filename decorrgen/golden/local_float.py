@@ -145,7 +145,8 @@ def _track_step(s: Any, x: Values, y: Values, k: int, learns: bool, c: Constants
 def _watch(
     s: Any, w: Values, y: Values, leak: NDArray[np.bool_], k: int, learns: bool, c: Constants
 ) -> int:
-    status, s.restarted = RESTARTED * s.restarted, 0
+    status = RESTARTED if s.restarted else 0
+    s.restarted = 0
     negative = overloaded = False
     for i in range(len(y)):
         leak[i] = w[i, i] >= c.leak_above

@@ -1,7 +1,5 @@
 """The control port as software sees it, over a golden model."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -57,7 +55,7 @@ class RegisterModel:
     def _values(self, name: str) -> NDArray[np.float64]:
         if name not in self._map:
             return np.zeros(self._model.spec.channels if name == "DC" else ())
-        return self.codes[name] * math.ldexp(1, -(self._map[name].frac or 0))
+        return np.asarray(np.ldexp(self.codes[name], -(self._map[name].frac or 0)))
 
     def _obey(self, order: Order) -> None:
         model = self._model

@@ -11,7 +11,7 @@ from decorrgen.hdl.arithmetic import rounding_offset
 from decorrgen.hdl.block import Block, counter, delay_line, delayed, drive, select, split, stage
 from decorrgen.hdl.cell import Cell, DiagonalCell, weight_ring
 from decorrgen.hdl.history import queue
-from decorrgen.hdl.link import PHASES, control, fields, link
+from decorrgen.hdl.link import PHASES, control, fields, result
 from decorrgen.hdl.shadow import access
 from decorrgen.spec import Datapath
 from decorrgen.spec.timing import Phase
@@ -49,7 +49,7 @@ class TriangularArray(Block):
             **({"gain_square": In(path.step.gain_square_bits)} if path.step.varies else {}),
             **dict.fromkeys(PASS_STROBES if layout.multipass else (), In(1)),
             **{name: In(shapes[name]).array(lines) for name in FRESH_FIELDS},
-            "result": Out(link(path)).array(lines),
+            "result": Out(result(path)).array(lines),
         }
         if path.controlled:
             ports |= dict.fromkeys(("row", "column"), In(range(max(path.channels, 2))))
@@ -83,8 +83,9 @@ class TriangularArray(Block):
                     drive(m, cell, diagonal_in=above.diagonal_out)
             else:
                 self._begin_line(m, row, line)
-        for line, result in enumerate(self.result):
-            drive(m, result, **_members(self.cells[layout.rows - 1, line].col_out))
+        for line, port in enumerate(self.result):
+            leaving = _members(self.cells[layout.rows - 1, line].col_out)
+            drive(m, port, **{name: leaving[name] for name in port.signature.members})
         if self.path.step.varies:
             self._spread_gain_square(m)
         if self.path.starts_from_matrix:
@@ -178,8 +179,8 @@ class TriangularArray(Block):
             if not layout.is_full:
                 drive(m, cell.buffer, address=at_turn)
         words = []
-        for index, line in enumerate(layout.lines):
-            cells = [self.cells[max(row, line.start), index] for row in range(layout.rows)]
+        for index, columns in enumerate(layout.lines):
+            cells = [self.cells[max(row, columns.start), index] for row in range(layout.rows)]
             word = select(at_row, [cell.buffered for cell in cells])
             words.append(stage(m, f"buffered_{index}", word))
         drive(m, self, buffered=stage(m, "buffered_word", select(at_line, words)))

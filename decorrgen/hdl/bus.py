@@ -45,7 +45,8 @@ class BusSlave(Block):
         super().__init__(path, members_for(path.interface.bus) | ports)
 
     def build(self, m: Module) -> None:
-        busy, answering = Signal(), Signal()
+        busy = Signal()
+        answering = Signal()
         offered = wire(m, "write_offered", self.s_axil_awvalid & self.s_axil_wvalid)
         chosen = wire(m, "chosen", (offered | self.s_axil_arvalid) & ~busy & ~self.blocked)
         writes = wire(m, "writes", offered & ~(self.s_axil_arvalid & self.writing))
@@ -64,11 +65,15 @@ class BusSlave(Block):
         drive(m, self, data=held(m, "held_data", self.s_axil_wdata, taking_write))
         drive(m, self, strobes=held(m, "held_strobes", self.s_axil_wstrb, taking_write))
 
-        with m.If(self.finished):
+        # The protocol is kept whatever the registers behind do, which also keeps its proof short.
+        working = Signal()
+        finished = wire(m, "finishing", self.finished & working)
+        m.d.sync += working.eq(self.begun | (working & ~self.finished))
+        with m.If(finished):
             m.d.sync += answering.eq(1)
-        response = Mux(held(m, "was_refused", self.refused, self.finished), SLVERR, OKAY)
+        response = Mux(held(m, "was_refused", self.refused, finished), SLVERR, OKAY)
         drive(m, self, s_axil_rresp=response, s_axil_bresp=response)
-        drive(m, self, s_axil_rdata=held(m, "held_result", self.result, self.finished))
+        drive(m, self, s_axil_rdata=held(m, "held_result", self.result, finished))
         with m.If(answering & Mux(self.writing, self.s_axil_bready, self.s_axil_rready)):
             m.d.sync += [answering.eq(0), busy.eq(0)]
         valid = valid_outside_reset(self.path, answering)

@@ -6,7 +6,7 @@ from functools import reduce
 from amaranth import C, Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.block import Block, delay_line, drive, held, stage, wire
+from decorrgen.hdl.block import Block, delay_line, drive, stage, wire
 from decorrgen.hdl.bus import BusSlave, members_for, pass_through
 from decorrgen.hdl.root import square_root
 from decorrgen.spec import Datapath
@@ -100,7 +100,8 @@ class Control(Block):
     def _clear_after_reset(self, m: Module) -> None:
         """For long enough that a snapshot which the reset cut short has run out."""
         clocks = self.path.timing.settled
-        left, clearing = Signal(range(clocks + 1), init=clocks), Signal(init=1)
+        left = Signal(range(clocks + 1), init=clocks)
+        clearing = Signal(init=1)
         with m.If(clearing):
             m.d.sync += [left.eq(left - 1), clearing.eq(left.any())]
         m.d.comb += [self.clear.eq(clearing), self._bus.blocked.eq(clearing)]

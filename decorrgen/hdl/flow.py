@@ -55,7 +55,8 @@ class Flow(Block):
         cycles = self.path.timing.cycles_per_sample
         if cycles == 1:
             return C(1)
-        pause, resting = Signal(range(cycles), reset_less=True), Signal()
+        pause = Signal(range(cycles), reset_less=True)
+        resting = Signal()
         begins = self.accept | self.granted if self.path.commands_take_a_slot else self.accept
         m.d.sync += [
             pause.eq(Mux(resting, pause - 1, cycles - 2)),

@@ -87,7 +87,8 @@ class Guard(Block):
         )
         # The next sample is to leave W alone: the last was frozen, or a command has set W since.
         hold = Signal()
-        started, unreported = Signal(), Signal()
+        started = Signal()
+        unreported = Signal()
         alarmed = wire(m, "alarmed", restart & deciding & ~hold)
         reload = wire(m, "reload", alarmed | ~loaded | load | order)
         kept = wire(m, "kept", reload | hold)

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from decorrgen.hdl.arithmetic import overflows, rounding_offset, saturated, truncated, wrapped
 from decorrgen.hdl.block import LineBlock, delayed, stage, wire
 from decorrgen.hdl.history import history
-from decorrgen.hdl.link import Flag, link
+from decorrgen.hdl.link import Flag, result
 from decorrgen.hdl.product import multiply, multiply_by_constant
 from decorrgen.spec import Datapath
 from decorrgen.spec.timing import PRODUCT
@@ -35,7 +35,7 @@ class LineEnd(LineBlock):
 
     def __init__(self, path: Datapath, line: range) -> None:
         ports = {
-            "column": In(link(path)),
+            "column": In(result(path)),
             "store": In(1),
             **({"first": In(1)} if len(line) > 1 else {}),
             "recall": In(1),
@@ -89,8 +89,10 @@ class LineEnd(LineBlock):
         else:
             scaled = offset + y
         z = truncated(wire(m, "z_unlimited", scaled), path.z_shift, path.rounding)
+        # The gain is at most 1, so only rounding y itself upward can overflow.
+        limited = saturated if path.z.frac < path.output.frac else wrapped
         leak = delayed(m, "leak_delay", past[-1], PRODUCT * path.stages.scales_update + 1)
         m.d.comb += [
-            self.z.eq(stage(m, "z_limited", saturated(z, path.z.bits))),
+            self.z.eq(stage(m, "z_limited", limited(z, path.z.bits))),
             self.leak.eq(leak),
         ]

@@ -67,6 +67,11 @@ def link(path: Datapath) -> Signature:
     return Signature({name: Out(shape) for name, shape in fields(path).items()})
 
 
+def result(path: Datapath) -> Signature:
+    """What is still wanted of a channel when it leaves the array."""
+    return Signature({name: Out(shape) for name, shape in fields(path).items() if PHASES[name]})
+
+
 def control(path: Datapath) -> Signature:
     """`turn` and `command` are due at their phases. `start` takes up a row, and comes with z."""
     start = {} if path.layout.is_full else {"start": Out(1)}

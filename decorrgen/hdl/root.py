@@ -66,7 +66,8 @@ def root_of_quotient(
 
 def _count_bits(m: Module, start: Value, bits: int) -> tuple[Signal, Signal]:
     """High for `bits` clocks after `start`, and a pulse after those."""
-    busy, later_bits = Signal(), Signal(range(max(bits, 2)), reset_less=True)
+    busy = Signal()
+    later_bits = Signal(range(max(bits, 2)), reset_less=True)
     m.d.sync += [
         later_bits.eq(Mux(start, bits - 1, later_bits - 1)),
         busy.eq(start | (busy & later_bits.any())),

@@ -52,7 +52,8 @@ def kit_for(spec: Spec, files: list[str]) -> dict[str, str]:
         "patience": patience(path),
         "commands": [
             f"iverilog -g2005 -o tb.vvp -f {name}.f {testbench} && vvp tb.vvp",
-            f"verilator --binary --top-module {name}_tb -f {name}.f {testbench} && obj_dir/V{name}_tb",
+            f"verilator --binary --top-module {name}_tb -f {name}.f {testbench}"
+            f" && obj_dir/V{name}_tb",
         ],
         "period_ns": 1e9 / (spec.array.clock or EXAMPLE_CLOCK_HZ),
         "contents": {file: meaning for file, (_, meaning) in templates.items()},

@@ -3,7 +3,7 @@
 from decorrgen.signals.recording import SignalSource, open_recording, recording_writer
 from decorrgen.signals.signal import Signal, looped
 from decorrgen.signals.source import Source, load_source, synthesise
-from decorrgen.signals.stress import stress_signal
+from decorrgen.signals.stress import recovery_signal, stress_signal
 
 __all__ = [
     "Signal",
@@ -13,6 +13,7 @@ __all__ = [
     "looped",
     "open_recording",
     "recording_writer",
+    "recovery_signal",
     "stress_signal",
     "synthesise",
 ]

@@ -1,4 +1,4 @@
-"""A signal built to reach what ordinary input never does: saturation, restarts and the leak."""
+"""Signals built to reach what ordinary input never does: saturation, restarts and the leak."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,10 @@ import numpy as np
 from decorrgen.fixedpoint import Format, Values
 from decorrgen.signals.signal import Signal, from_array
 from decorrgen.signals.source import random_stream
+
+# In samples, for the default spec: a burst that is over before its restart, and a run of clipped
+# outputs just short of an overload.
+_BURST, _NEAR_MISS = 40, 130
 
 
 def stress_signal(channels: int, fmt: Format, samples: int, seed: int, variant: int = 0) -> Signal:
@@ -43,4 +47,44 @@ def stress_signal(channels: int, fmt: Format, samples: int, seed: int, variant: 
     shares = np.cumsum([0, *(share for share, _ in pieces)])
     lengths = np.diff(shares * samples // shares[-1])
     x = np.concatenate([piece(length) for length, (_, piece) in zip(lengths, pieces, strict=True)])
+    return _as_codes(x, fmt)
+
+
+def recovery_signal(channels: int, fmt: Format, samples: int, seed: int) -> Signal:
+    """Codes. Silences long enough for W to reach its limit, each with another ending."""
+    random = random_stream(seed, 8)
+    episodes = np.array_split(np.zeros((samples, channels)), 4)
+    for index, episode in enumerate(episodes):
+        ending = episode[len(episode) * 7 // 10 :]
+        if index == 0:
+            _end_at_once(ending, random)
+        else:
+            # A few last bits, so that the powers have low bits and the leak has something to take.
+            episode[:] = random.integers(-index, index + 1, episode.shape) / -fmt.min_code
+            _end_one_by_one(ending, (1 - index) % channels, random)
+    return _as_codes(np.concatenate(episodes), fmt)
+
+
+def _end_at_once(x: Values, random: np.random.Generator) -> None:
+    """At the largest step, which drives weights to both rails. A whisper then shows them."""
+    x[:] = 0.001 * random.standard_normal(x.shape)
+    x[:_BURST] = np.where(np.arange(x.shape[1]) % 3 == 2, -1, 1)
+    x[:_BURST:2] *= -1  # so that it leaves no DC behind
+
+
+def _end_one_by_one(x: Values, first: int, random: np.random.Generator) -> None:
+    """One channel swells, and the step falls. The others then clip y: an overload."""
+    signs = random.choice([-1.0, 1.0], x.shape)
+    x[:, first] = signs[:, first] * np.minimum(np.geomspace(1e-4, 10, len(x)), 0.5)
+    others = np.delete(np.arange(x.shape[1]), first) if x.shape[1] > 1 else np.array([first])
+    k = np.arange(len(x)) - len(x) * 3 // 4
+    # All of them, in runs too short for an alarm; then in turn, for long enough.
+    short = np.ix_((k >= 0) & (k < 6 * _NEAR_MISS) & (k % _NEAR_MISS > 2), others)
+    x[short] = signs[short]
+    long = np.flatnonzero((k > 6 * _NEAR_MISS) & (k < 9 * _NEAR_MISS))
+    x[long, others[long // 4 % len(others)]] = signs[long, 0]
+    x[k >= 9 * _NEAR_MISS] = 0.1 * signs[k >= 9 * _NEAR_MISS]
+
+
+def _as_codes(x: Values, fmt: Format) -> Signal:
     return from_array(np.rint(x * -fmt.min_code).clip(fmt.min_code, fmt.max_code).astype(np.int32))

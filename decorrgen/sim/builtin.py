@@ -78,7 +78,8 @@ class _Player:
         status = Cat(getattr(top, pin) for pin in FLAGS if hasattr(top, pin))
         watched = top.s_axis_tready, top.m_axis_tvalid, top.m_axis_tdata, status
         sent = received = idle = 0
-        offering, lanes = False, []
+        offering = False
+        lanes: list[int] = []
         for _ in itertools.count() if segment.cut is None else range(segment.cut):
             offering = offering or (sent < len(words) and not next(self._stalls[0]))
             taking = not next(self._stalls[1])

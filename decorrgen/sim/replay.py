@@ -57,9 +57,7 @@ class Replay:
                     self._pending.clear()
                     return
                 if applied < self._golden.samples or applied not in self._entered(transaction):
-                    yield Wrong(
-                        f"APPLIED_AT, {applied}, is not during the write to {self._name(transaction)}"
-                    )
+                    yield Wrong(f"APPLIED_AT is not during the write to {self._name(transaction)}")
             yield from self._perform(transaction)
 
     def check_counters(self, status: NDArray[np.uint8]) -> Iterator[Wrong]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from decorrgen.signals import Signal, stress_signal
+from decorrgen.signals import Signal, recovery_signal, stress_signal
 from decorrgen.sim.budget import default_samples
 from decorrgen.sim.compare import Verdict
 from decorrgen.sim.plan import Plan, Segment, handshake_plan, traffic_plan
@@ -13,6 +13,7 @@ from decorrgen.spec import Datapath
 # The clock-by-clock bench is some fifty times slower than the bulk one.
 HANDSHAKE_CLOCKS, MOST_HANDSHAKE_CLOCKS = 3000, 50_000
 RESETS = 8
+RECOVERY_SAMPLES = 600_000
 
 
 def default_plans(path: Datapath, simulator: Simulator, signal: Signal, seed: int) -> list[Plan]:
@@ -25,6 +26,10 @@ def default_plans(path: Datapath, simulator: Simulator, signal: Signal, seed: in
         Plan("the stress signal", (Segment(stress, rough=True),), stalls=True, seed=seed),
         handshake_plan(path, short, RESETS, seed),
     ]
+    if simulator.name == "verilator":  # the others are too slow to sit out a silence
+        length = default_samples(simulator.name, path, RECOVERY_SAMPLES)
+        recovery = Segment(recovery_signal(path.channels, path.input, length, seed))
+        plans.append(Plan("the recovery signal", (recovery,), stalls=True, seed=seed))
     if path.controlled and simulator.tool:
         plans.append(traffic_plan(path, RESETS // 2, seed))
     return plans

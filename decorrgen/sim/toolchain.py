@@ -77,6 +77,12 @@ def require(name: str) -> Tool:
 def install(name: str) -> Tool:
     if tool := find(name):
         return tool
+    install_packages(name, RECIPES[name].packages)
+    return require(name)
+
+
+def install_packages(name: str, packages: tuple[str, ...]) -> Path:
+    """Into a folder of their own, which is returned. Only the first call does any work."""
     prefix = _prefix(name)
     if re.search(r"\s", str(prefix)):
         raise InputError(
@@ -85,9 +91,9 @@ def install(name: str) -> Tool:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{prefix}.lock"):
         if not (prefix / _COMPLETE).exists():
-            asyncio.run(_install_packages(RECIPES[name].packages, prefix))
+            asyncio.run(_install_packages(packages, prefix))
             (prefix / _COMPLETE).touch()
-    return require(name)
+    return prefix
 
 
 async def _install_packages(packages: tuple[str, ...], prefix: Path) -> None:

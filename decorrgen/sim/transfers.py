@@ -86,7 +86,7 @@ def _by_channel(
     if not disorder:
         return frames.reshape(samples * n, -1)
 
-    chosen = random.random(samples) < _DISORDERED_SHARE
+    chosen = np.less(random.random(samples), _DISORDERED_SHARE)
     chosen[0] = False  # the first sample's latency is measured
     frames[chosen, :-1] = frames[chosen][:, random.permutation(n - 1)]
     junk = random.integers(0, 256, (samples, n + 1, frames.shape[2]), np.uint8)

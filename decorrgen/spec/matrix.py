@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from decorrgen.errors import InputError
+from decorrgen.output import replacing
 from decorrgen.reading import read_at_most
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -47,6 +49,16 @@ def symmetric_matrix(value: Any) -> Matrix:
 def is_indefinite(matrix: Matrix) -> bool:
     eigenvalues = np.linalg.eigvalsh(matrix)
     return bool(eigenvalues[0] < -TOLERANCE * abs(eigenvalues[-1]) or np.diag(matrix).min() < 0)
+
+
+def write_matrix(path: Path, w: ArrayLike) -> None:
+    """With every digit, so that it reads back the same."""
+    suffix = path.suffix.lower()
+    with replacing(path) as draft, draft.open("wb") as file:
+        if suffix == ".npy":
+            np.save(file, w)
+        else:
+            np.savetxt(file, w, "%.17g", {".csv": ",", ".tsv": "\t"}.get(suffix, " "))
 
 
 def _read(path: Path) -> Any:

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,11 @@ from decorrgen import InputError, generate, load_spec
 def test_the_folder_has_what_the_manifest_says(cli, spec_file):
     assert cli("generate", spec_file, "-o", "a b/é", "--set", "formats.input=Q1.11").status == 0
     manifest = json.loads(Path("a b/é/manifest.json").read_text())
-    assert {path.name for path in Path("a b/é").iterdir()} == {
+    found = {str(path.relative_to("a b/é")) for path in Path("a b/é").rglob("*.*")}
+    assert found == {*manifest["generated"], "manifest.json"}
+    assert found > {
         *manifest["files"],
-        "manifest.json",
-        "spec.toml",
+        *(manifest[key] for key in ("spec", "testbench", "datasheet")),
     }
     assert (manifest["top"], manifest["channels"]) == ("whitener", 3)
     assert manifest["formats"]["input"] == {"bits": 12, "frac": 11}
@@ -32,6 +34,25 @@ def test_regenerating_removes_our_stale_files_and_no_others():
     files = generate({"channels": 2, "remove_dc": False}, "core").manifest["files"]
     assert {path.name for path in Path("core").glob("*.v")} == {*files, "whitener_mine.v"}
     assert "whitener_dc.v" not in files
+
+
+def test_regenerating_loses_no_edit_and_follows_no_manifest_out_of_the_folder():
+    generate({"channels": 2, "control": "axi-lite"}, "core")
+    for name in ("whitener.sdc", "whitener.h"):
+        Path("core", name).write_text("mine")
+    shutil.copy("core/whitener.rdl", "outside.rdl")
+    manifest = json.loads(Path("core/manifest.json").read_text())
+    manifest["generated"]["../outside.rdl"] = manifest["generated"]["whitener.rdl"]
+    Path("core/manifest.json").write_text(json.dumps(manifest))
+
+    notes = "\n".join(generate({"channels": 2}, "core").notes)
+    assert "kept as whitener.sdc.edited" in notes
+    assert "whitener.h is no longer part of the core" in notes
+    assert [Path("core/whitener" + end).read_text() for end in (".sdc.edited", ".h")] == [
+        "mine"
+    ] * 2
+    assert "create_clock" in Path("core/whitener.sdc").read_text()
+    assert (Path("outside.rdl").exists(), Path("core/whitener.rdl").exists()) == (True, False)
 
 
 def test_a_hand_written_spec_is_not_overwritten():

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from decorrgen import generate, load_spec
+from decorrgen import load_spec
 from decorrgen.hdl import export_verilog
 from decorrgen.sim import toolchain
-from tests.cases import random_spec
+from tests.cases import CONTROL, EVENTFUL, random_ports, random_spec
 
 
 def run_tool(name, *arguments):
@@ -22,8 +22,12 @@ def run_tool(name, *arguments):
 
 @pytest.mark.parametrize("seed", [None, *range(12)])
 def test_lint_is_clean_as_verilog_2005(seed):
-    spec = {"channels": 4} if seed is None else random_spec(seed)
-    files = [f"core/{name}" for name in generate(spec, "core").manifest["files"]]
+    spec = load_spec({"channels": 4, "name": "verilator_core"})
+    if seed is not None:
+        spec = random_spec(seed, overrides=random_ports(seed) if seed % 2 else None)
+    files = export_verilog(spec)
+    for name, text in files.items():
+        Path(name).write_text(text)
     run_tool("verilator", "--lint-only", "--default-language", "1364-2005", *files)
     run_tool("icarus", "-g2005", "-Wall", "-o", "core.vvp", *files)
 
@@ -35,7 +39,7 @@ def test_one_module_for_each_kind_and_nothing_a_reviewer_would_strike():
     assert large["w_array.v"].count("w_diagonal cell_") == 6
     for name, text in large.items():
         assert re.findall(r"(?m)^module (\w+)", text) == [name.removesuffix(".v")]
-        code = re.sub(r"//.*|\(\* no_rw_check \*\)", "", text)
+        code = re.sub(r"//.*|\(\* (no_rw_check|X_INTERFACE.*) \*\)", "", text)
         assert not re.search(r"initial|reg [^;]*=|lint_off|\(\*|[/\\]|'[hb]\w*x", code), name
 
 
@@ -43,11 +47,17 @@ def test_the_same_bytes_on_every_run(spec_file):
     for hash_seed in "12":
         command = [sys.executable, "-m", "decorrgen", "generate", spec_file, "-o", hash_seed]
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": hash_seed}, check=True)
-    first, second = ({p.name: p.read_bytes() for p in Path(name).iterdir()} for name in "12")
+    first, second = ({p.name: p.read_bytes() for p in Path(name).rglob("*.*")} for name in "12")
     assert first == second
 
 
-def test_two_cores_compile_into_one_design():
-    for name, channels in (("left", 2), ("right", 3)):
-        generate({"name": name, "channels": channels}, name)
-    run_tool("icarus", "-g2012", "-s", "left", "-s", "right", *Path().glob("*/*.v"))
+def test_an_asynchronous_reset_reaches_every_register_that_has_a_reset_and_no_logic():
+    plain, chosen = (
+        "".join(
+            export_verilog(load_spec(EVENTFUL | CONTROL, {"ports.async_reset": choice})).values()
+        )
+        for choice in (False, True)
+    )
+    assert "posedge rst" not in plain
+    assert chosen.count("posedge rst") == chosen.count("if (rst)") > plain.count("if (rst)")
+    assert not re.search(r"assign .*\brst\b", chosen)

@@ -8,7 +8,7 @@ import pytest
 
 from decorrgen import cosim, generate, load_spec
 from decorrgen.spec.layout import layouts
-from tests.cases import EVENTFUL, random_spec
+from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, MATRIX, random_ports, random_spec
 from tests.golden.test_local import wide_keys
 
 SIMULATORS = ["verilator", "icarus", "amaranth"]
@@ -24,7 +24,11 @@ def assert_equal(spec, simulator, samples, **arguments):
 
 
 def test_the_default_core():
-    assert assert_equal({"channels": 3}, "verilator", 300_000).snr_db > 50
+    result = assert_equal({"channels": 3}, "verilator", 300_000)
+    assert result.snr_db > 50
+    # z is y times a gain of at most 1, in a word of the same range.
+    missed = [event for event, count in result.events.items() if not count]
+    assert missed == ["z saturated high", "z saturated low"]
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS)
@@ -65,6 +69,52 @@ def test_folded_arrays(channels, cells, simulator, keys):
     spec = load_spec(EVENTFUL, {"channels": channels, "array.cells": cells, **keys})
     assert spec.datapath.layout.cells == cells
     assert_equal(spec, simulator, 200)
+
+
+@pytest.mark.parametrize(
+    ("simulator", "keys"),
+    [
+        ("verilator", {}),
+        (
+            "icarus",
+            {"step.normalize": False, "array.cells": 4, "formats.weight": "Q4.33", **MATRIX},
+        ),
+        ("verilator", {"channels": 5, "array.cells": 2, **EVERY_OPTION}),
+    ],
+)
+def test_random_register_traffic(simulator, keys):
+    events = assert_equal(load_spec(EVENTFUL, CONTROL | keys), simulator, 200).events
+    for what in ("SNAPSHOT", "LOAD", "LOAD_WEIGHTS", "RESTART", "FREEZE", "STEP", "WEIGHT", "DC"):
+        assert events[f"{what} written"] > 1
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        pytest.param({option: value}, id=option, marks=pytest.mark.soak)
+        for option, value in (*EVERY_OPTION["ports"].items(), ("lane_bits", 16))
+    ],
+)
+@pytest.mark.parametrize("cells", ["full", 2])
+def test_each_port_option_alone(option, cells):
+    keys = {"formats.input": "Q1.7", "array.cells": cells, "ports": option}
+    assert_equal(load_spec(EVENTFUL, keys), "verilator", 20_000)
+
+
+@pytest.mark.parametrize(
+    ("simulator", "ports"),
+    [("icarus", {"tid": False}), ("amaranth", {"async_reset": False})],
+)
+def test_port_options_together(simulator, ports):
+    spec = load_spec(EVENTFUL | EVERY_OPTION | MATRIX, {"ports": ports, "step.normalize": False})
+    assert assert_equal(spec, simulator, 200).events["frozen sample"] > 20
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(32))
+def test_random_specs_with_a_control_port(seed):
+    spec = random_spec(2000 + seed, channels=1 + seed % 8, overrides=random_ports(seed))
+    assert_equal(spec, "icarus" if seed % 3 else "verilator", 300, seed=seed)
 
 
 def test_an_sram_that_garbles_collisions_can_stand_in_for_every_memory():

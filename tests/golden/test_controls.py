@@ -1,0 +1,132 @@
+import random
+import tomllib
+
+import numpy as np
+import pytest
+
+from decorrgen import FloatModel, GoldenModel, InputError, State, dump_spec, load_spec
+from tests.cases import CONTROL, EVENTFUL, MATRIX, gaussian, mixing, random_spec, stress_codes
+from tests.plain_model import plain_model
+
+NAMES = ["FREEZE", "STEP", "SNAPSHOT", "LOAD", "LOAD_WEIGHTS", "RESTART"]
+
+
+def random_writes(seed, samples, largest_step=2**32):
+    draw, writes = random.Random(seed), {0: [("SNAPSHOT", 0)]}
+    for k in sorted(draw.choices(range(0, samples, 7), k=samples // 20)):
+        name = draw.choice(NAMES)
+        value = (
+            draw.random() < 0.3
+            if name == "FREEZE"
+            else draw.randrange(largest_step) >> draw.randrange(6)
+        )
+        writes.setdefault(k, []).append((name, value))
+    return writes
+
+
+def play(model, x, freeze, writes):
+    outputs, stops = [], [*writes, len(x)]
+    for k, stop in zip(writes, stops[1:], strict=True):
+        for name, value in writes[k]:
+            if name == "FREEZE":
+                model.frozen = value
+            elif name == "STEP":
+                model.step_size = value * 2.0**-model.spec.datapath.step.setting.frac
+            elif name == "SNAPSHOT":
+                state = model.snapshot()
+            elif name == "LOAD":
+                model.load(state)
+            elif name == "LOAD_WEIGHTS":
+                model.load_weights(state.weights)
+            else:
+                model.restart()
+        outputs.append(model.process(x[k:stop], freeze[k:stop]))
+    return tuple(
+        np.concatenate([getattr(y, part) for y in outputs]) for part in ("values", "status")
+    )
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_controls_are_the_documented_arithmetic(seed):
+    spec = random_spec(seed, 3, overrides=CONTROL | (MATRIX if seed % 4 == 1 else {}))
+    x, writes = stress_codes(spec, 700, seed), random_writes(seed, 700)
+    freeze = np.random.default_rng(seed).random(70).repeat(10) < 0.2
+    model = GoldenModel(spec, count_events=seed % 2 == 0)
+    values, status = play(model, x, freeze, writes)
+    keys, ignored = tomllib.loads(dump_spec(spec)), set(np.flatnonzero(freeze))
+    y, expected_status, w = plain_model(keys, x.tolist(), ignored, writes)
+    assert (values / spec.formats.output.lsb).tolist() == y
+    assert (status.tolist(), model.weight_codes.tolist()) == (expected_status, w)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_the_float_reference_has_the_same_controls(normalize):
+    formats = {"input": "Q1.23", "output": "Q5.23", "weight": "Q8.36", "multiplier_bits": 30}
+    keys = {"channels": 3, "formats": formats | {"update_bits": 28}, "step.normalize": normalize}
+    spec = load_spec(keys | CONTROL | MATRIX)
+    x, writes = gaussian(mixing(3, -18, 10), 3000) + 0.05, random_writes(0, 3000, 2**29)
+    freeze = np.random.default_rng(0).random(300).repeat(10) < 0.2
+    fixed, real = (play(model(spec), x, freeze, writes) for model in (GoldenModel, FloatModel))
+    assert np.abs(fixed[0] - real[0]).max() < 2e-3
+    assert np.array_equal(fixed[1], real[1])
+
+
+def test_every_run_gets_the_controls_and_keeps_its_own_state():
+    spec = load_spec(EVENTFUL, CONTROL)
+    x = np.stack([stress_codes(spec, 400, seed) for seed in range(5)], axis=-1)
+    script = np.arange(400) % 50 < 9, random_writes(1, 400)
+    together = play(GoldenModel(spec, runs=5, count_events=True), x, *script)[0]
+    for run in range(5):
+        assert np.array_equal(together[..., run], play(GoldenModel(spec), x[..., run], *script)[0])
+
+
+def test_an_idle_control_port_changes_no_bit_of_the_default_core():
+    x = stress_codes(load_spec({"channels": 3}), 100_000)
+    plain, controlled = (
+        GoldenModel(load_spec({"channels": 3}, keys)).process(x) for keys in ({}, CONTROL)
+    )
+    assert np.array_equal(plain.codes, controlled.codes)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("factor", [1 / 16, 4])
+def test_a_step_set_at_run_time_acts_as_that_step_in_the_spec(normalize, factor):
+    keys = {"channels": 3, "step": {"normalize": normalize, "size": 2**-10}}
+    x = gaussian(mixing(3, -15, 4), 50_000)
+    model = GoldenModel(load_spec(keys, CONTROL))
+    model.step_size *= factor
+    reference = FloatModel(
+        load_spec(keys, {"step.size": factor * 2**-10, "array.update_delay": 18})
+    )
+    assert np.std(model.process(x).values - reference.process(x).values) < 0.01
+
+
+def test_a_frozen_blink_leaves_no_trace():
+    spec = load_spec({"channels": 3, "ports.tuser": True})
+    x = gaussian(mixing(3, -30, 10), 41_000)
+    blink = (np.arange(len(x)) // 300 == 133)[:, np.newaxis]
+    clean, frozen, learnt = (
+        GoldenModel(spec).process(x + level * blink, blink[:, 0] & freeze).values[40_200:]
+        for level, freeze in ((0, True), (0.9, True), (0.9, False))
+    )
+    assert np.array_equal(frozen, clean)
+    assert np.std(learnt - clean) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("keys", "misuse", "message"),
+    [
+        ({}, lambda model: setattr(model, "step_size", 0.001), "only with control"),
+        (CONTROL, lambda model: setattr(model, "step_size", 1.0), "from 0 to 0.03125"),
+        ({}, lambda model: model.load_weights(np.eye(3)), r"shape \[2, 2\]"),
+        ({}, lambda model: model.load_weights([[1, 2], [0, 1]]), "must be symmetric"),
+        ({}, lambda model: model.load_weights(4096 * np.eye(2)), "cannot hold 4096"),
+        ({}, lambda model: model.load(State(3 * np.eye(2), [9, 0], [1, 1])), "cannot hold 9"),
+        ({}, lambda model: model.process(np.zeros((3, 2)), [True]), "each of the 3 samples"),
+    ],
+)
+def test_misuse_is_refused_and_changes_nothing(keys, misuse, message):
+    model = GoldenModel(load_spec({"channels": 2}, keys))
+    with pytest.raises(InputError, match=message):
+        misuse(model)
+    assert np.array_equal(model.weights, np.eye(2))
