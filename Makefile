@@ -33,7 +33,7 @@ bench-sweep: tools
 	$(BIN)/python -m benchmarks.sweep
 
 bench-hw: tools
-	$(BIN)/python -m benchmarks.hardware
+	$(BIN)/python -m benchmarks.hardware $(ARGS)
 
 bench-search: $(READY)
 	$(BIN)/python -m benchmarks.search

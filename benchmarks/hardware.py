@@ -4,6 +4,7 @@ import math
 import os
 import re
 import statistics
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -18,6 +19,8 @@ ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/hardware.md"
 LIBERTY = os.environ.get("LIBERTY", "/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
 PIPELINED = "Direct form, pipelined"
+DSP = "DSP (registers inside)"
+CONTROL_SEEDS = (0, 1, 2)
 WITHOUT_SAVINGS = {"array.shared_products": False, "formats.update_bits": 16}
 
 
@@ -51,7 +54,6 @@ def ecp5_rows():
         core("decorrgen, neither saving", 4, overrides=WITHOUT_SAVINGS),
         core("decorrgen, shared products only", 4, overrides={"formats.update_bits": 16}),
         core("**decorrgen**", 4),
-        core("decorrgen, default spec", 4, {}),
         baseline("Direct form", "direct_form", 8, seeds=(None,)),
         baseline(PIPELINED, "pipelined_form", 8),
         core("**decorrgen**", 8),
@@ -71,14 +73,54 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def ecp5_table(rows, results):
-    lines, references = [], {}
-    for row, runs in zip(rows, results, strict=True):
+def median_and_range(clocks):
+    spread = f" ({min(clocks):.0f} to {max(clocks):.0f})" * (len(clocks) > 1)
+    return f"{statistics.median(clocks):.0f}{spread}"
+
+
+def routed(pool, rows):
+    # The largest takes longest, so it starts first.
+    jobs = [[pool.submit(row.route, seed) for seed in row.seeds] for row in rows[::-1]][::-1]
+    return [[job.result() for job in each] for each in jobs]
+
+
+def control_table(pool):
+    rows = [
+        core(
+            f"{title}{', with the control port' * (control != 'none')}",
+            4,
+            keys,
+            {"control": control},
+        )._replace(seeds=CONTROL_SEEDS)
+        for title, keys in (("Default spec", {}), ("Fixed step, as above", direct_forms.KEYS))
+        for control in ("none", "axi-lite")
+    ]
+    lines = []
+    for row, runs in zip(rows, routed(pool, rows), strict=True):
+        clocks, found = [run.fmax_mhz for run in runs], runs[0]
+        if row.spec.control == "none":
+            without = statistics.median(clocks)
+        change = f"{statistics.median(clocks) / without - 1:+.1%}" * (row.spec.control != "none")
+        lines.append(
+            (
+                row.title,
+                median_and_range(clocks),
+                change,
+                found.dsp,
+                f"{found.lut:,}",
+                f"{found.ff:,}",
+            )
+        )
+    return table(("Spec", "MHz", "Change", "DSP", "LUT", "FF"), lines)
+
+
+def ecp5_table(pool):
+    rows, lines, references = ecp5_rows(), [], {}
+    for row, runs in zip(rows, routed(pool, rows), strict=True):
         found, n = runs[0], row.spec.channels
         clocks = [run.fmax_mhz for run in runs if run.fmax_mhz]
         mhz = statistics.median(clocks) if clocks else None
-        # The default spec has another step rule, so its error is not comparable.
-        rho = None if row.spec.step.normalize else 10 * math.log10(steady_rho(row.spec))
+        rho = 10 * math.log10(steady_rho(row.spec))
         if row.title == PIPELINED:
             references[n] = mhz / found.dsp
         lines.append((row, found, clocks, mhz, rho))
@@ -87,13 +129,13 @@ def ecp5_table(rows, results):
         n = row.spec.channels
         clock = per_dsp = "packed only"
         if mhz:
-            clock = f"{mhz:.0f}" + f" ({min(clocks):.0f} to {max(clocks):.0f})" * (len(clocks) > 1)
+            clock = median_and_range(clocks)
             per_dsp = f"{mhz / found.dsp:.2f}"
             if n in references:
                 per_dsp += f" ({mhz / found.dsp / references[n]:.2f}x)"
         counts = found.dsp, f"{found.lut:,}", f"{found.ff:,}"
         delay = row.spec.array.update_delay
-        return row.title, n, delay, clock, *counts, per_dsp, "" if rho is None else f"{rho:.2f}"
+        return row.title, n, delay, clock, *counts, per_dsp, f"{rho:.2f}"
 
     header = "Design", "n", "D", "MHz", "DSP", "LUT", "FF", "MS/s per DSP", "Steady ρ, dB"  # noqa: RUF001
     return table(header, [cells(*line) for line in lines])
@@ -127,38 +169,47 @@ def asic_row(cells):
     )
 
 
-def main():
+def up5k_table(pool):
+    rates = "Clocks a sample", "MHz", "Samples a second"
+    header = "Spec", "Cells", *rates, DSP, "Logic cells", "LUT", "FF", "Block RAM"
+    return table(header, pool.map(up5k_row, ("audio16", "eeg64")))
+
+
+def xc7_table(pool):
+    rows = pool.map(
+        xc7_row,
+        ("n = 4, as above", "n = 4, default", "n = 64, default"),
+        (direct_forms.KEYS | {"channels": 4}, {"channels": 4}, {"channels": 64}),
+        ("full", "full", 4),
+    )
+    return table(("Spec", "Cells", DSP, "LUT", "FF", "18 kbit block RAM"), rows)
+
+
+def asic_table(pool):
     require(Path(LIBERTY).exists(), "install Debian's qflow-tech-osu018 and opensta")
-    rows, dsp = ecp5_rows(), "DSP (registers inside)"
+    header = "Cells", "Clocks a sample", "mm²", "Gates", "FF", "MHz", "mW"
+    return table(header, pool.map(asic_row, ("full", 1)))
+
+
+TABLES = {
+    "asic": asic_table,
+    "xc7": xc7_table,
+    "up5k": up5k_table,
+    "control": control_table,
+    "ecp5": ecp5_table,
+}
+
+
+def main(names):
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        # The largest takes longest, so it starts first.
-        routed = [[pool.submit(row.route, seed) for seed in row.seeds] for row in rows[::-1]][::-1]
-        up5k = pool.map(up5k_row, ("audio16", "eeg64"))
-        xc7 = pool.map(
-            xc7_row,
-            ("n = 4, as above", "n = 4, default", "n = 64, default"),
-            (direct_forms.KEYS | {"channels": 4}, {"channels": 4}, {"channels": 64}),
-            ("full", "full", 4),
-        )
-        asic = pool.map(asic_row, ("full", 1))
-        rates = "Clocks a sample", "MHz", "Samples a second"
-        tables = {
-            "ecp5": ecp5_table(rows, [[job.result() for job in jobs] for jobs in routed]),
-            "up5k": table(
-                ("Spec", "Cells", *rates, dsp, "Logic cells", "LUT", "FF", "Block RAM"), up5k
-            ),
-            "xc7": table(("Spec", "Cells", dsp, "LUT", "FF", "18 kbit block RAM"), xc7),
-            "asic": table(("Cells", "Clocks a sample", "mm²", "Gates", "FF", "MHz", "mW"), asic),
-        }
-    page = PAGE.read_text()
-    for name, text in tables.items():
-        print(text, end="\n\n")
-        page, count = re.subn(
-            rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{text}\n\2", page
-        )
-        require(count == 1, f"{PAGE} has no place for the {name} table")
-    PAGE.write_text(page)
+        for name in names or TABLES:
+            text = TABLES[name](pool)
+            print(text, end="\n\n", flush=True)
+            place = rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)"
+            page, count = re.subn(place, rf"\g<1>{text}\n\2", PAGE.read_text())
+            require(count == 1, f"{PAGE} has no place for the {name} table")
+            PAGE.write_text(page)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -79,7 +79,11 @@ def plant(spec, count, seed, flat):
         return f"{re.sub(r', +fault', '', head)};{SWITCH}{body}"
 
     text = re.sub(rf"(?ms)^module {spec.name}\(.*?^endmodule", switch_inside, text)
-    return faults, Design(spec.name, {"planted.v": text}, shows_weights=not flat), files
+    return (
+        faults,
+        Design(spec.name, {"planted.v": text}, "\\core.{} " if flat else "core.{}"),
+        files,
+    )
 
 
 def hunt(spec, design, numbers):
@@ -95,12 +99,7 @@ def hunt(spec, design, numbers):
             (scratch / "fault").write_text(str(number))
             for plan in plans:
                 try:
-                    if check(
-                        spec,
-                        bulk if plan.is_bulk else handshake,
-                        plan,
-                        weights=design.shows_weights,
-                    ).first:
+                    if check(spec, bulk if plan.is_bulk else handshake, plan).first:
                         return plan.name
                 except CheckError:
                     return plan.name

@@ -20,8 +20,8 @@ def simulate_gates(spec: Spec, files: Mapping[str, str], samples: int, seed: int
     path = spec.datapath
     signal = stress_signal(path.channels, path.input, samples, seed)
     plan = Plan("the netlist", (Segment(signal),), stalls=True, seed=seed)
-    bench = _CachedBench(Design(spec.name, files, shows_weights=False), path)
-    return check(spec, bench, plan, weights=False)
+    bench = _CachedBench(Design(spec.name, files, probe=None), path)
+    return check(spec, bench, plan, state=False)
 
 
 class _CachedBench:

@@ -99,6 +99,11 @@ class GoldenModel(Model):
         )
 
     @property
+    def power_codes(self) -> NDArray[np.int64]:
+        """Bx and By, with the low bits that a snapshot leaves out."""
+        return self._read(self._at.step + np.array([step.POWER_X, step.POWER_Y]))
+
+    @property
     def events(self) -> dict[str, int]:
         """With `count_events`, how often each has happened, over all runs."""
         counts = self._read(self._at.tally + np.arange(len(EVENTS))).reshape(len(EVENTS), -1)
@@ -108,8 +113,7 @@ class GoldenModel(Model):
         path, at = self._path, self._at
         weights = self._read(self._used + local.weight_rows(path.channels))
         dc = self._read(at.dc + np.arange(path.channels)) >> path.dc_shift
-        powers = self._read(at.step + np.array([step.POWER_X, step.POWER_Y]))
-        powers = powers >> self._constants.step.smoothing_shift
+        powers = self.power_codes >> self._constants.step.smoothing_shift
         fracs = np.array([fmt.frac for fmt in self._power_formats()] or [0, 0])
         return State(
             np.ldexp(weights, -path.weight.frac),

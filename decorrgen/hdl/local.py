@@ -4,7 +4,7 @@ from amaranth import C, Cat, Module, Value, signed
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.array import PASS_STROBES, TriangularArray
+from decorrgen.hdl.array import PASS_STROBES, TriangularArray, weight_names
 from decorrgen.hdl.block import Block, delay_line, delayed, drive, stage
 from decorrgen.hdl.buffer import LineBuffer
 from decorrgen.hdl.bus import members_for, pass_through
@@ -19,11 +19,17 @@ from decorrgen.hdl.orders import Orders
 from decorrgen.hdl.passes import Passes
 from decorrgen.hdl.step import PowerMeter, StepNormaliser, StepSetting
 from decorrgen.hdl.timeline import Timeline
-from decorrgen.spec import Spec
+from decorrgen.spec import Datapath, Spec
 from decorrgen.spec.registers import Order
 from decorrgen.spec.status import STATUS_PINS
 from decorrgen.spec.step import Normaliser
 from decorrgen.spec.timing import PRODUCT, STATE_LEAD, Phase
+
+
+def state_names(path: Datapath) -> list[str]:
+    """W's upper triangle by rows, then any smoothed powers, as paths in the core's Verilog."""
+    powers = [f"power_{name}.smoothed" for name in "xy" if path.step.normaliser]
+    return [f"array.{name}" for name in weight_names(path)] + powers
 
 
 class Decorrelator(Block):
@@ -47,6 +53,11 @@ class Decorrelator(Block):
             ports |= {"i_last": In(1), "o_last": Out(1)}
         super().__init__(path, ports | members_for(path.interface.status + path.interface.bus))
         self.array = TriangularArray(path)
+        self.meters: list[PowerMeter] = []
+
+    def state(self) -> list[Value]:
+        """What `state_names` names, once the core has been elaborated."""
+        return [*self.array.weights(), *(meter.smoothed for meter in self.meters)]
 
     def build(self, m: Module) -> None:
         _Wiring(m, self).connect()
@@ -234,7 +245,7 @@ class _Wiring:
 
     def _normalise(self, normaliser: Normaliser) -> StepNormaliser:
         m, path, stages, lines = self.m, self.path, self.stages, self.layout.lines
-        meters = []
+        self.core.meters = meters = []
         for name, power, fmt, time, vector in (
             ("x", normaliser.x, path.x, stages.x_out, [column.x for column in self.array.result]),
             ("y", normaliser.y, path.output, stages.y, [end.y for end in self.ends]),

@@ -56,7 +56,9 @@ class PowerMeter(Block):
                 earlier = Mux(self.first[line], earlier, total)
             m.d.sync += total.eq(earlier + square)
 
-        smoothed = Signal(power.bits + shift, init=power.initial << shift)
+        self.smoothed = smoothed = Signal(
+            power.bits + shift, name="smoothed", init=power.initial << shift
+        )
         beta = smoothed[shift:]
         excess = wire(m, "excess", total - beta)
         learns = self.summed & ~self.ignored if self.path.spec.ports.tuser else self.summed

@@ -55,21 +55,21 @@ def recovery_signal(channels: int, fmt: Format, samples: int, seed: int) -> Sign
     random = random_stream(seed, 8)
     episodes = np.array_split(np.zeros((samples, channels)), 4)
     for index, episode in enumerate(episodes):
-        ending = episode[len(episode) * 7 // 10 :]
         if index == 0:
-            _end_at_once(ending, random)
+            _bursts(episode[len(episode) // 2 :], random)
         else:
             # A few last bits, so that the powers have low bits and the leak has something to take.
             episode[:] = random.integers(-index, index + 1, episode.shape) / -fmt.min_code
-            _end_one_by_one(ending, (1 - index) % channels, random)
+            _end_one_by_one(episode[len(episode) * 7 // 10 :], (1 - index) % channels, random)
     return _as_codes(np.concatenate(episodes), fmt)
 
 
-def _end_at_once(x: Values, random: np.random.Generator) -> None:
-    """At the largest step, which drives weights to both rails. A whisper then shows them."""
-    x[:] = 0.001 * random.standard_normal(x.shape)
-    x[:_BURST] = np.where(np.arange(x.shape[1]) % 3 == 2, -1, 1)
-    x[:_BURST:2] *= -1  # so that it leaves no DC behind
+def _bursts(x: Values, random: np.random.Generator) -> None:
+    """At the largest step, which drives each weight to both rails. A whisper then shows them."""
+    for index, part in enumerate(np.array_split(x, 3)):
+        part[: 2 * _BURST] = 0.001 * random.standard_normal(part[: 2 * _BURST].shape)
+        part[:_BURST] = np.where(np.arange(x.shape[1]) % 3 == index, -0.1, 0.1)
+        part[:_BURST:2] *= -1  # so that it leaves no DC behind
 
 
 def _end_one_by_one(x: Values, first: int, random: np.random.Generator) -> None:

@@ -14,7 +14,7 @@ import jinja2
 
 from decorrgen import programs
 from decorrgen.errors import CheckError
-from decorrgen.hdl.array import weight_names
+from decorrgen.hdl.local import state_names
 from decorrgen.progress import progress_bar
 from decorrgen.sim.plan import Plan, patience
 from decorrgen.sim.records import Kind, payload_bytes, record_type
@@ -38,7 +38,8 @@ class Design:
 
     top: str
     files: Mapping[str, str]
-    shows_weights: bool = True  # a netlist has lost their names
+    # How a bench reaches a register of the core. None for a netlist, which has lost the names.
+    probe: str | None = "core.{}"
 
 
 class Window(NamedTuple):
@@ -102,7 +103,8 @@ def bench_sources(design: Design, path: Datapath, *templates: str) -> dict[str, 
         "payload_bits": 8 * payload_bytes(path),
         "kinds": list(Kind),
         "pins": STATUS_PINS,
-        "weights": [f"core.array.{name}" for name in weight_names(path) if design.shows_weights],
+        "state": [design.probe.format(name) for name in state_names(path) if design.probe],
+        "signed_words": path.weight_count,
         "cycles": timing.cycles_per_sample,
         "latency": interface.latency,
         "settled": timing.settled,

@@ -102,8 +102,8 @@ class _Player:
                 if received > outputs or idle > patience(path):
                     return
                 if received == outputs and idle > path.timing.settled:
-                    for weight in top.core.array.weights():
-                        self._record(Kind.WEIGHT, context.get(weight) % 2**64, 0)
+                    for word in top.core.state():
+                        self._record(Kind.STATE, context.get(word) % 2**64, 0)
                     return
 
     def _offer(self, word: int) -> None:

@@ -89,7 +89,7 @@ class _Player:
 async def play_plan(dut: Any) -> None:
     plan = json.loads(Path("plan.json").read_text())
     logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)  # a line for each transfer
-    dut.rst.value = dut.record_weights.value = 0
+    dut.rst.value = dut.record_state.value = 0
     player = _Player(dut, plan)
     Clock(dut.clk, PERIOD_NS, "ns").start(start_high=False)
 
@@ -102,7 +102,7 @@ async def play_plan(dut: Any) -> None:
             continue
         await playing
         await ClockCycles(dut.clk, plan["settled"])
-        dut.record_weights.value = 1
+        dut.record_state.value = 1
         await RisingEdge(dut.clk)
-        dut.record_weights.value = 0
+        dut.record_state.value = 0
     await RisingEdge(dut.clk)

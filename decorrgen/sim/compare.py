@@ -1,6 +1,6 @@
 """Holding a transcript against the golden model.
 
-A pass has to be earned: every expected sample and weight must be there, and nothing else.
+A pass has to be earned: every expected sample and word of state must be there, and nothing else.
 """
 
 from collections import Counter
@@ -57,7 +57,7 @@ class Verdict:
 
 
 def check(
-    spec: Spec, bench: Bench, plan: Plan, *, against_float: bool = False, weights: bool = True
+    spec: Spec, bench: Bench, plan: Plan, *, against_float: bool = False, state: bool = True
 ) -> Verdict:
     outcome = bench.run(plan)
     transcript = Transcript(outcome.transcript, spec.datapath)
@@ -68,7 +68,7 @@ def check(
         transactions = [each for part in journal.transactions[index : index + 1] for each in part]
         expectation = Expectation(spec, segment, plan.seed, transactions)
         checker = _SegmentCheck(test, transcript, expectation, verdict)
-        if not checker.run(FloatModel(spec) if against_float else None, weights):
+        if not checker.run(FloatModel(spec) if against_float else None, state):
             break
     else:
         if transcript.next_kind() is not None:
@@ -87,7 +87,7 @@ class _SegmentCheck:
         self._expectation = expectation
         self._seen = 0
 
-    def run(self, reference: FloatModel | None, weights: bool) -> bool:
+    def run(self, reference: FloatModel | None, state: bool) -> bool:
         """Returns whether the transcript is still in step with the plan."""
         expectation, segment = self._expectation, self._expectation.segment
         if not self._transcript.reset():
@@ -111,9 +111,9 @@ class _SegmentCheck:
                 self._verdict.events["reset in mid-stream"] += 1
                 return True
         following = self._transcript.next_kind()
-        if self._seen < segment.signal.samples or (weights and following is not Kind.WEIGHT):
+        if self._seen < segment.signal.samples or (state and following is not Kind.STATE):
             return self.fault(max(segment.signal.samples - self._seen, 1))
-        return not weights or self._check_weights()
+        return not state or self._check_state()
 
     def _report(self, wrongs: Iterable[Wrong]) -> None:
         for what, rtl, golden in wrongs:
@@ -149,16 +149,14 @@ class _SegmentCheck:
         self._seen += len(codes)
         self._verdict.samples += len(codes)
 
-    def _check_weights(self) -> bool:
-        used = self._expectation.used_weights()
-        rows, columns = np.triu_indices(len(used))
-        expected = used[rows, columns]
-        found = self._transcript.weights()
+    def _check_state(self) -> bool:
+        expected = self._expectation.final_state()
+        found = self._transcript.state(len(expected)).tolist()
         if len(found) < len(expected):
             return self.fault(1)
-        if len(wrong := np.flatnonzero(found != expected)):
-            cell = wrong[0]
-            what = f"the final W[{rows[cell]}, {columns[cell]}] differs"
-            values = int(found[cell]), int(expected[cell])
-            self._verdict.add(len(wrong), Mismatch(self._test, what, self._seen, None, *values))
+        self._report(
+            Wrong(f"the final {name} differs", rtl, golden)
+            for (name, golden), rtl in zip(expected.items(), found, strict=True)
+            if rtl != golden
+        )
         return True

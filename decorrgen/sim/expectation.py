@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Samples
 from decorrgen.golden import FixedOutput, GoldenModel
@@ -67,9 +66,19 @@ class Expectation:
         ):
             yield Wrong("the control port stops answering, or APPLIED_AT is past the last sample")
 
-    def used_weights(self) -> NDArray[np.int64]:
-        """The core leaves an update until the next sample, so it ends with the W that it used."""
-        return np.ldexp(self._golden.snapshot().weights, self._path.weight.frac).astype(np.int64)
+    def final_state(self) -> dict[str, int]:
+        """The core leaves an update until the next sample, so it ends with the W that it used.
+
+        An error in a power's low bits can take millions of samples to reach y, so they are here too.
+        """
+        path = self._path
+        w = np.ldexp(self._golden.snapshot().weights, path.weight.frac)
+        state = {
+            f"W[{i}, {j}]": int(w[i, j]) for i, j in zip(*np.triu_indices(len(w)), strict=True)
+        }
+        if path.step.normaliser:
+            state["power of x"], state["power of y"] = self._golden.power_codes.tolist()
+        return state
 
     @property
     def events(self) -> dict[str, int]:

@@ -20,10 +20,10 @@ LAST = np.uint8(1 << len(STATUS_PINS))
 
 
 class Kind(IntEnum):
-    """A record's meaning. The payload of a SAMPLE is its lanes; of a WEIGHT, a 64-bit code."""
+    """A record's meaning. The payload of a SAMPLE is its lanes; of a STATE, a 64-bit code."""
 
     SAMPLE = 1
-    WEIGHT = 2
+    STATE = 2
     RESET = 3
     UNKNOWN = 4
     UNSTEADY = 5
@@ -112,7 +112,7 @@ class Transcript:
         lane_bytes = self._path.interface.lane_bits(self._path.output) // 8
         return unpack(records["payload"], self._path.channels, lane_bytes), records["status"]
 
-    def weights(self) -> NDArray[np.int64]:
-        """The upper triangle by rows: fewer if something else comes first."""
-        payload = self._take(Kind.WEIGHT, self._path.weight_count)["payload"]
+    def state(self, count: int) -> NDArray[np.int64]:
+        """Words of the final state: fewer than `count` if something else comes first."""
+        payload = self._take(Kind.STATE, count)["payload"]
         return np.ascontiguousarray(payload[:, :8]).view("<i8")[:, 0]
