@@ -12,6 +12,7 @@ import soundfile
 
 from decorrgen import load_spec
 from decorrgen.spec.files import _known_keys
+from decorrgen.spec.registers import Order
 from tests.cases import gaussian, mixing
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +29,8 @@ def test_python_examples():
     [
         "README.md",
         "docs/commands.md",
+        "docs/control.md",
+        "docs/integration.md",
         "docs/exploring.md",
         pytest.param("docs/hardware.md", marks=pytest.mark.flows),
     ],
@@ -46,6 +49,16 @@ def test_every_key_is_documented():
     page = (ROOT / "docs/spec.md").read_text()
     for key in _known_keys(type(load_spec({"channels": 1}))):
         assert f"`{key.rpartition('.')[2]}`" in page
+
+
+def test_the_register_table_is_the_map():
+    page = (ROOT / "docs/control.md").read_text()
+    registers = load_spec({"channels": 3, "control": "axi-lite"}).datapath.registers
+    for register in registers.values():
+        place = "From 0x80" if register.buffered else f"0x{register.offset:02X}"
+        assert re.search(rf"{place}\b.*`{register.name}\b", page), register.name
+    for order in Order:
+        assert f"| {order.value} | `{order.name}` |" in page
 
 
 def test_the_demo():

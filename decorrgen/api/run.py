@@ -17,7 +17,7 @@ from decorrgen.output import nearest_folder, refuse_to_replace
 from decorrgen.progress import progress_bar
 from decorrgen.signals import Signal, SignalSource, looped, open_recording, recording_writer
 from decorrgen.signals.moments import Moments
-from decorrgen.spec import Spec, SpecSource, Status, load_spec
+from decorrgen.spec import Spec, SpecSource, Status, load_spec, read_keys
 from decorrgen.spec.matrix import SUFFIXES, names_a_file, write_matrix
 
 MODELS = ("golden", "float", "rtl")
@@ -63,9 +63,11 @@ def run(
         raise InputError(f"passes must be at least 1, not {passes}")
     if sample_rate is not None and not 1 <= sample_rate <= MAX_SAMPLE_RATE:
         raise InputError(f"the sample rate must be 1 to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
+    keys = read_keys(spec, overrides)
+    resolved = load_spec(keys)
+    inputs = [spec, input, *filter(names_a_file, [keys.get("initial_weight")])]
     if save_weights is not None:
-        _check_weights_file(Path(save_weights), model, spec, input, output)
-    resolved = load_spec(spec, overrides)
+        _check_weights_file(Path(save_weights), model, inputs, output)
     path = resolved.datapath
     recording = open_recording(input, path.channels, path.input)
     signal = looped(recording, passes * recording.samples)
@@ -76,7 +78,7 @@ def run(
     sink: AbstractContextManager[Callable[[Samples], object]] = nullcontext(kept.append)
     if output is not None:
         output = Path(output)
-        refuse_to_replace(output, input)
+        refuse_to_replace(output, *inputs)
         rate = sample_rate or recording.sample_rate
         if rate is None and output.suffix.lower() == ".wav":
             notes.append(f"the input has no sample rate, so the WAV says {DEFAULT_SAMPLE_RATE} Hz")
@@ -123,7 +125,7 @@ def run(
 
 
 def _check_weights_file(
-    file: Path, model: str, spec: object, input: object, output: str | os.PathLike[str] | None
+    file: Path, model: str, inputs: list[object], output: str | os.PathLike[str] | None
 ) -> None:
     if model == "rtl":
         raise InputError("weights are saved from the golden or the float model, not from the RTL")
@@ -131,7 +133,7 @@ def _check_weights_file(
         raise InputError(f"{file}: weights are saved as {', '.join(SUFFIXES)}")
     if output is not None and file.resolve() == Path(output).resolve():
         raise InputError(f"{file} cannot hold both the output and the weights")
-    refuse_to_replace(file, spec, input)
+    refuse_to_replace(file, *inputs)
     nearest_folder(file)
 
 

@@ -75,16 +75,19 @@ def _read(path: Path) -> Any:
 
 
 def _rows(text: str) -> list[list[float]]:
-    """Lines of words above the first row are a title or a header."""
+    """Lines mostly of words above the first row are a title or a header."""
     rows: list[list[float]] = []
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("#")[0]
         # Between semicolons or tabs, a comma inside a number is a decimal point.
         line = re.sub(r"(?<=\d),(?=\d)", ".", line) if re.search(r"[;\t].*\d", line) else line
+        fields = re.findall(r'[^\s,;"]+', line)
         try:
-            row = [float(field) for field in re.findall(r'[^\s,;"]+', line)]
+            row = [float(field) for field in fields]
         except ValueError as error:
-            if rows:
+            if rows or 2 * sum(not re.search(r"[^\W\deE]", field) for field in fields) > len(
+                fields
+            ):
                 raise InputError(f"line {number}: {error}") from None
             continue
         if rows and row and len(row) != len(rows[0]):

@@ -90,7 +90,7 @@ class RegisterMap(dict[str, Register]):
             ("ID", "The letters DCRG", MAGIC),
             (
                 "SIGNATURE",
-                "A checksum of this map and its formats, to match software to",
+                "A checksum of this map and its formats",
                 signature,
             ),
             ("CHANNELS", "The number of channels", path.channels),

@@ -34,6 +34,7 @@ def test_text_as_people_save_it(text):
         ("", "holds no row of numbers"),
         ("1,0\n0\n", "line 2 has 1 numbers, not 2"),
         ("1,0\n0,one\n", "line 2: .*'one'"),
+        ("1,(0.5)\n0,1\n", r"line 1: .*'\(0.5\)'"),
         ("0,1\n1,0\n0,1\n", r"shape \[3, 2\], and must be square"),
         ("1,0\n0,nan\n", "NaN"),
         ("1,0.5\n0,1\n", r"symmetric.*\[0, 1\] is 0.5"),
@@ -66,6 +67,9 @@ def test_trained_weights_whiten_from_the_first_sample_and_live_on_in_the_resolve
     assert np.array_equal(GoldenModel(warm).weight_codes, cold.weight_codes)
     assert whiteness_error(GoldenModel(warm).process(x).values[:1000]) < 0.15
     assert analyze(warm, input=x).settling_samples < analyze(keys, input=x).settling_samples
+
+    with pytest.raises(InputError, match="also an input"):
+        run("specs/warm.toml", x, save_weights=f"specs/{name}")
 
     Path("resolved.toml").write_text(dump_spec(warm))
     Path("specs", name).unlink()
