@@ -53,14 +53,8 @@ class Control(Block):
         self._clear_after_reset(m)
         self._hits = {name: self._hit(m, register) for name, register in registers.items()}
         self._index(m)
-        self._values: dict[str, Value] = {
-            name: C(register.reset, register.bits)
-            if register.constant
-            else getattr(self, f"read_{name.lower()}")
-            if register.buffered
-            else Signal(register.bits, name=f"register_{name.lower()}", init=register.reset)
-            for name, register in registers.items()
-            if "r" in register.access
+        self._values = {
+            name: self._value(each) for name, each in registers.items() if "r" in each.access
         }
         merged = self._read_and_merge(m)
 
@@ -96,6 +90,14 @@ class Control(Block):
         at_once = stage(m, "committed", commit, reset=True) & ~waits
         drive(m, bus, finished=stage(m, "finished", at_once | set_now | self.done, reset=True))
         drive(m, bus, refused=stage(m, "refused", ~accepted))
+
+    def _value(self, register: Register) -> Value:
+        name = register.name.lower()
+        if register.constant:
+            return C(register.reset, register.bits)
+        if register.buffered:
+            return getattr(self, f"read_{name}")
+        return Signal(register.bits, name=f"register_{name}", init=register.reset)
 
     def _clear_after_reset(self, m: Module) -> None:
         """For long enough that a snapshot which the reset cut short has run out."""

@@ -75,24 +75,23 @@ def _read(path: Path) -> Any:
 
 
 def _rows(text: str) -> list[list[float]]:
-    """Lines mostly of words above the first row are a title or a header."""
+    """Lines with words in them, above the first row, are a title or a header."""
     rows: list[list[float]] = []
+    skipped = None
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("#")[0]
         # Between semicolons or tabs, a comma inside a number is a decimal point.
         line = re.sub(r"(?<=\d),(?=\d)", ".", line) if re.search(r"[;\t].*\d", line) else line
-        fields = re.findall(r'[^\s,;"]+', line)
         try:
-            row = [float(field) for field in fields]
+            row = [float(field) for field in re.findall(r'[^\s,;"]+', line)]
         except ValueError as error:
-            if rows or 2 * sum(not re.search(r"[^\W\deE]", field) for field in fields) > len(
-                fields
-            ):
-                raise InputError(f"line {number}: {error}") from None
+            skipped = InputError(f"line {number}: {error}")
+            if rows:
+                raise skipped from None
             continue
         if rows and row and len(row) != len(rows[0]):
             raise InputError(f"line {number} has {len(row)} numbers, not {len(rows[0])}")
         rows += [row] * bool(row)
-    if not rows:
-        raise InputError("holds no row of numbers alone")
+    if not rows or (skipped and len(rows) < len(rows[0])):
+        raise skipped or InputError("holds no numbers")
     return rows

@@ -31,7 +31,7 @@ def test_text_as_people_save_it(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "holds no row of numbers"),
+        ("", "holds no numbers"),
         ("1,0\n0\n", "line 2 has 1 numbers, not 2"),
         ("1,0\n0,one\n", "line 2: .*'one'"),
         ("1,(0.5)\n0,1\n", r"line 1: .*'\(0.5\)'"),
