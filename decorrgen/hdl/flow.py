@@ -44,11 +44,12 @@ class Flow(Block):
             self.fetch.eq(waiting.any() & (~presenting | self.out_ready)),
             self.out_valid.eq(valid_outside_reset(self.path, presenting)),
         ]
-        m.d.sync += [
-            admitted.eq(admitted + self.accept - deliver),
-            waiting.eq(waiting + self.finished - self.fetch),
-            presenting.eq(self.fetch | (presenting & ~self.out_ready)),
-        ]
+        m.d.sync += presenting.eq(self.fetch | (presenting & ~self.out_ready))
+        # `accept` and `fetch` come late in the clock, so they enable a sum and do not enter it.
+        with m.If(self.accept != deliver):
+            m.d.sync += admitted.eq(admitted + Mux(deliver, -1, 1))
+        with m.If(self.finished != self.fetch):
+            m.d.sync += waiting.eq(waiting + Mux(self.finished, 1, -1))
 
     def _rested(self, m: Module) -> Value:
         """Whether the clocks that the last sample takes are over."""
