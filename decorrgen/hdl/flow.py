@@ -3,7 +3,7 @@
 from amaranth import C, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.block import Block, running, valid_outside_reset, wire
+from decorrgen.hdl.block import Block, running, stage, valid_outside_reset, wire
 from decorrgen.spec import Datapath
 
 
@@ -27,7 +27,6 @@ class Flow(Block):
     def build(self, m: Module) -> None:
         timing = self.path.timing
         admitted = Signal(range(timing.capacity + 1))
-        waiting = Signal(range(timing.capacity + 1))
         presenting = Signal()
 
         deliver = wire(m, "deliver", presenting & self.out_ready)
@@ -41,15 +40,24 @@ class Flow(Block):
             self.vacant.eq(rested if timing.overlapped else has_room & rested),
             self.in_ready.eq(has_room & free & running(m, self.path)),
             self.accept.eq(self.in_valid & self.in_ready),
-            self.fetch.eq(waiting.any() & (~presenting | self.out_ready)),
+            self.fetch.eq(self._stocked(m) & (~presenting | self.out_ready)),
             self.out_valid.eq(valid_outside_reset(self.path, presenting)),
         ]
         m.d.sync += presenting.eq(self.fetch | (presenting & ~self.out_ready))
-        # `accept` and `fetch` come late in the clock, so they enable a sum and do not enter it.
+        # `accept` comes late in the clock, so it enables a sum and does not enter it.
         with m.If(self.accept != deliver):
             m.d.sync += admitted.eq(admitted + Mux(deliver, -1, 1))
-        with m.If(self.finished != self.fetch):
-            m.d.sync += waiting.eq(waiting + Mux(self.finished, 1, -1))
+
+    def _stocked(self, m: Module) -> Signal:
+        """Whether a result is queued. `fetch` reaches every queue, so the count learns of it late."""
+        fetched = stage(m, "fetched", self.fetch, reset=True)
+        queued = Signal(range(self.path.timing.capacity + 1))
+        stocked = Signal()
+        with m.If(self.finished != fetched):
+            m.d.sync += queued.eq(queued + Mux(self.finished, 1, -1))
+        several = queued[2:].any() | (queued[1:2].any() & (queued[0] | ~fetched))
+        m.d.sync += stocked.eq(self.finished | several | (stocked & ~self.fetch))
+        return stocked
 
     def _rested(self, m: Module) -> Value:
         """Whether the clocks that the last sample takes are over."""

@@ -4,7 +4,7 @@ Each is ready, with a pulse, `bits` + 1 clocks after `start`. It is 0 after rese
 the next start.
 """
 
-from amaranth import C, Cat, Module, Mux, Signal, Value
+from amaranth import C, Cat, Const, Module, Mux, Signal, Value
 
 from decorrgen.hdl.block import stage, wire
 
@@ -30,37 +30,45 @@ def square_root(m: Module, start: Value, value: Value, bits: int) -> tuple[Signa
 
 
 def root_of_quotient(
-    m: Module, start: Value, numerator: Value, divisor: Value, bits: int
+    m: Module, coming: Value, numerator: Value, divisor: Value, bits: int
 ) -> Signal:
     """floor(sqrt(numerator / divisor)), or all ones, in no more clocks than a root alone takes.
 
     Setting bit k of a root r raises divisor r^2 by `cross_term` = divisor r 2^(k+1) and by `step` =
-    divisor 4^k. The bit is set if what remains of the numerator covers both.
+    divisor 4^k. The bit is set if what remains of the numerator covers both. `coming` is due a
+    clock before the start.
     """
+    start = stage(m, "dividing", coming, reset=True)
     width = len(numerator)
     first_step = divisor.shift_left(2 * (bits - 1))
     root = Signal(bits)
     # What remains, inverted: three words add up in one level of logic, and a difference takes two.
     used = Signal(width, reset_less=True)
     cross_term = Signal(width, reset_less=True)
-    step = Signal(len(first_step), reset_less=True)
+    step = Signal(max(len(first_step), width), reset_less=True)
     # Known a clock ahead, so that the sum need be no wider than the numerator.
     step_is_small = Signal(reset_less=True)
     trial = wire(m, "trial", used + cross_term + step[:width])
     fits = wire(m, "fits", step_is_small & ~trial[width:].any())
     busy, _ = _count_bits(m, start, bits)
     next_step = Mux(start, first_step, step[2:])
+    if isinstance(numerator, Const):
+        clear, preset, preset_value = start, start, ~numerator
+    else:
+        # It enters through the adder, which keeps `used` in the adder's own tiles.
+        clear, preset, preset_value = start | coming, coming, 0
+        next_step = Mux(coming, ~numerator, next_step)
     m.d.sync += [step.eq(next_step), step_is_small.eq(~next_step[width:].any())]
-    with m.If(start):
-        m.d.sync += [used.eq(~numerator), cross_term.eq(0)]
+    with m.If(clear):
+        m.d.sync += cross_term.eq(0)
     with m.Else():
         # A choice between the top bit and 0 would put `fits` on the slow way to a reset pin.
         grown = wire(m, "grown", cross_term[1:] + step[:width])
         lower = Mux(fits, grown[: width - 1], cross_term[1:])
         m.d.sync += cross_term.eq(Cat(lower, fits & grown[width - 1]))
-        m.d.sync += used.eq(Mux(fits, trial[:width], used))
-        with m.If(busy):
-            m.d.sync += root.eq(Cat(fits, root))
+    m.d.sync += used.eq(Mux(preset, preset_value, Mux(fits, trial[:width], used)))
+    with m.If(busy):
+        m.d.sync += root.eq(Cat(fits, root))
     return root
 
 

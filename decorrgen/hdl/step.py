@@ -111,10 +111,10 @@ class StepNormaliser(Block):
         plan = path.product(len(self.rms_x) + 1, len(y_factor) + 1)
         level = multiply(m, "level", self.rms_x, y_factor, plan)[normaliser.divisor_shift : -2]
         divisor = stage(m, "divisor", normaliser.delta + level)
-        start = delayed(m, "dividing", self.measured, PRODUCT + 1, reset=True)
+        coming = delayed(m, "measured_delay", self.measured, PRODUCT, reset=True)
         position = counter(m, "position", self.recall, path.spec.step.interval, first=1)
         refresh = wire(m, "refresh", self.recall & (position == 0))
-        gain = self._gain(m, start, divisor, refresh)
+        gain = self._gain(m, coming, divisor, refresh)
         minus_gain = wrapped(wire(m, "negated", -gain), len(gain))
         square = multiply(m, "square", minus_gain, minus_gain, path.square(len(gain)))
 
@@ -124,14 +124,14 @@ class StepNormaliser(Block):
         with m.If(delayed(m, "refreshing", refresh, lag, reset=True)):
             m.d.sync += self.gain_square.eq(square)
 
-    def _gain(self, m: Module, start: Value, divisor: Value, refresh: Value) -> Value:
+    def _gain(self, m: Module, coming: Value, divisor: Value, refresh: Value) -> Value:
         """The sample that refreshes the gain is also the one that begins the next."""
         step = self.path.step
         if step.setting is None:
             numerator = C(self._normaliser.numerator, step.numerator_bits)
-            return root_of_quotient(m, start, numerator, divisor, step.gain_bits)
+            return root_of_quotient(m, coming, numerator, divisor, step.gain_bits)
         numerator = held(m, "code", self.setting, refresh).shift_left(step.setting.shift)
-        gain = root_of_quotient(m, start, numerator, divisor, step.gain_bits)
+        gain = root_of_quotient(m, coming, numerator, divisor, step.gain_bits)
         return Mux(gain[-1], 1 << step.gain_frac, gain)
 
 

@@ -64,7 +64,7 @@ class Expectation:
         if whole and (
             not self._replay.finished or len(self._transactions) < len(self.segment.traffic)
         ):
-            yield Wrong("the control port stops answering, or APPLIED_AT is past the last sample")
+            yield Wrong("the control port stops answering, or takes a write at no known sample")
 
     def final_state(self) -> dict[str, int]:
         """The core leaves an update until the next sample, so it ends with the W that it used.

@@ -39,7 +39,8 @@ class Replay:
 
     @property
     def finished(self) -> bool:
-        return not self._pending
+        """Whether every transaction has been checked."""
+        return not self._pending and self.known_until == math.inf
 
     @property
     def next_sample(self) -> float:

@@ -83,10 +83,10 @@ def test_a_faulty_core_fails(check, fault):
 
 
 def test_a_fault_that_only_a_second_reset_shows_leaves_a_waveform_on_verilator(check):
+    file = Path("core/whitener_dc.v")
+    powered = "reg powered = 0; always @(posedge clk) powered <= 1;"
+    file.write_text(file.read_text().replace("  wire clk;", f"  wire clk; {powered}"))
     once = "if (rst && !powered) estimate <= 0; else"
-    check(
-        "_dc", "  input clk;", "  input clk; reg powered = 0; always @(posedge clk) powered <= 1;"
-    )
     result = check("_dc", NO_RESET.format("estimate"), once, simulator="verilator")
     assert result.json["first_mismatch"]["test"].startswith("stalls and resets")
     assert "estimate" in Path(result.json["waveform"]).read_text()
