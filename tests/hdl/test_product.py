@@ -3,9 +3,10 @@ import math
 import random
 
 import pytest
-from amaranth import Module, Signal, signed
+from amaranth import C, Module, Signal, signed
 from amaranth.sim import Simulator
 
+from decorrgen.hdl.block import stage
 from decorrgen.hdl.product import multiply, multiply_by_constant, negated_product
 from decorrgen.hdl.root import root_of_quotient, square_root
 from decorrgen.spec.product import DspSize, Product
@@ -83,21 +84,23 @@ def test_worked_dsp_counts(bits, dsp, count):
     assert Product(*bits, DspSize.parse(dsp)).dsp_count == count
 
 
-@pytest.mark.parametrize("numerator", [1, 200, 255])
+@pytest.mark.parametrize(
+    "numerator", [C(1), C(200), C(255), Signal(11, init=200), Signal(11, init=2047)]
+)
 def test_both_roots_for_every_operand(numerator):
-    m, start, value = Module(), Signal(), Signal(8)
-    plain, done = square_root(m, start, value, 4)
-    of_quotient = root_of_quotient(m, start, numerator, value, 4)
+    m, coming, value = Module(), Signal(), Signal(8)
+    plain, done = square_root(m, stage(m, "start", coming), value, 4)
+    of_quotient = root_of_quotient(m, coming, numerator, value, 4)
 
     async def bench(context):
         for code in range(1, 256):
             context.set(value, code)
-            context.set(start, 1)
+            context.set(coming, 1)
             await context.tick()
-            context.set(start, 0)
-            await context.tick().repeat(4)
+            context.set(coming, 0)
+            await context.tick().repeat(5)
             assert context.get(done)
             assert context.get(plain) == math.isqrt(code)
-            assert context.get(of_quotient) == math.isqrt(numerator // code)
+            assert context.get(of_quotient) == min(math.isqrt(context.get(numerator) // code), 15)
 
     simulate(m, bench)
