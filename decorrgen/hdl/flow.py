@@ -49,7 +49,7 @@ class Flow(Block):
             m.d.sync += admitted.eq(admitted + Mux(deliver, -1, 1))
 
     def _stocked(self, m: Module) -> Signal:
-        """Whether a result is queued. `fetch` reaches every queue, so the count learns of it late."""
+        """Whether a result is queued. `fetch` has far to go, so it is counted a clock late."""
         fetched = stage(m, "fetched", self.fetch, reset=True)
         queued = Signal(range(self.path.timing.capacity + 1))
         stocked = Signal()

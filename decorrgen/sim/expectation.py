@@ -69,7 +69,7 @@ class Expectation:
     def final_state(self) -> dict[str, int]:
         """The core leaves an update until the next sample, so it ends with the W that it used.
 
-        An error in a power's low bits can take millions of samples to reach y, so they are here too.
+        The powers are here because an error in their low bits can take very long to reach y.
         """
         path = self._path
         w = np.ldexp(self._golden.snapshot().weights, path.weight.frac)

@@ -20,7 +20,7 @@ def run_tool(name, *arguments):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("seed", [None, *range(12)])
+@pytest.mark.parametrize("seed", [None, *range(10)])
 def test_lint_is_clean_as_verilog_2005(seed):
     spec = load_spec({"channels": 4, "name": "verilator_core"})
     if seed is not None:

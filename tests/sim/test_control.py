@@ -25,7 +25,7 @@ from tests.cases import CONTROL, TINY, gaussian, mixing, whiteness_error
 def test_a_saved_state_gives_white_output_from_the_first_sample_after_a_reset(cells):
     spec = load_spec({"channels": 3, "array.cells": cells, **CONTROL})
     path, simulator, training = spec.datapath, choose_simulator("verilator"), 20_000
-    x = gaussian(mixing(3, -16, 5), training + 1500) + [0.2, -0.1, 0.05]
+    x = gaussian(mixing(3, -16, 5), training + 1500) + np.array([0.2, -0.1, 0.05])
     before, after = x[:training], x[training:]
     command = path.registers["COMMAND"].offset
     words = [
