@@ -28,7 +28,7 @@ def test_python_examples():
     "page",
     [
         "README.md",
-        "docs/commands.md",
+        pytest.param("docs/commands.md", marks=pytest.mark.soak),
         "docs/control.md",
         "docs/integration.md",
         "docs/exploring.md",
@@ -61,6 +61,7 @@ def test_the_register_table_is_the_map():
         assert f"| {order.value} | `{order.name}` |" in page
 
 
+@pytest.mark.soak
 def test_the_demo():
     subprocess.run([sys.executable, ROOT / "examples/demo.py", "demo"], check=True)
     assert Path("demo/sweep/convergence.png").stat().st_size > 10_000

@@ -153,7 +153,12 @@ BUGS = {
 }
 
 
-@pytest.mark.parametrize("bug", BUGS)
+SLOW = ("sample repeated", "weight wraps round", "y wraps round")
+
+
+@pytest.mark.parametrize(
+    "bug", [pytest.param(bug, marks=[pytest.mark.soak] * (bug in SLOW)) for bug in BUGS]
+)
 def test_a_planted_bug_is_found(bug):
     proof, core, *edit = BUGS[bug]
     assert prove(proof, core, edit) == "FAIL"

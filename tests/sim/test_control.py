@@ -21,7 +21,8 @@ from decorrgen.spec.registers import Order
 from tests.cases import CONTROL, TINY, gaussian, mixing, whiteness_error
 
 
-@pytest.mark.parametrize("cells", ["full", pytest.param(2, marks=pytest.mark.soak)])
+@pytest.mark.soak
+@pytest.mark.parametrize("cells", ["full", 2])
 def test_a_saved_state_gives_white_output_from_the_first_sample_after_a_reset(cells):
     spec = load_spec({"channels": 3, "array.cells": cells, **CONTROL})
     path, simulator, training = spec.datapath, choose_simulator("verilator"), 20_000

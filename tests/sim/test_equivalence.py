@@ -1,6 +1,7 @@
 """The exported Verilog equals the golden model: y, status pins and final W, under stalls."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from decorrgen import cosim, generate, load_spec
 from decorrgen.spec.layout import layouts
 from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, MATRIX, random_ports, random_spec
 from tests.golden.test_local import wide_keys
+
+soak = partial(pytest.param, marks=pytest.mark.soak)
 
 SIMULATORS = ["verilator", "icarus", "amaranth"]
 
@@ -39,7 +42,7 @@ def test_most_negative_input_on_three_12_bit_lanes_with_every_event(simulator):
     assert_equal(EVENTFUL, simulator, 300, input=x)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(4), *map(soak, range(4, 8))])
 def test_random_specs_on_icarus(seed):
     assert_equal(random_spec(seed), "icarus", 300, seed=seed, source={"level_dbfs": -3})
 
@@ -53,13 +56,13 @@ def test_no_update_delay(normalize):
 @pytest.mark.parametrize(
     ("channels", "cells", "simulator", "keys"),
     [
-        (5, 1, "verilator", {}),
+        soak(5, 1, "verilator", {}),
         (3, 1, "amaranth", {"step.normalize": False}),
         (4, 1, "icarus", {"array.update_delay": 0, "step.interval": 8}),
         (5, 2, "icarus", {}),  # a short first pass
-        (4, 4, "icarus", {"array.shared_products": False}),
+        soak(4, 4, "icarus", {"array.shared_products": False}),
         # A line longer than the wait after a reset.
-        pytest.param(12, 12, "verilator", {"step.normalize": False}, marks=pytest.mark.soak),
+        soak(12, 12, "verilator", {"step.normalize": False}),
         (5, 7, "icarus", {}),  # a short last line
         (3, 4, "amaranth", {"step.normalize": False}),
         (4, 6, "icarus", {"array.clock": 1e6, "array.sample_rate": 1e4}),  # no overlap
@@ -74,8 +77,9 @@ def test_folded_arrays(channels, cells, simulator, keys):
 @pytest.mark.parametrize(
     ("simulator", "keys"),
     [
-        ("verilator", {}),
-        (
+        ("icarus", {"channels": 2}),
+        soak("verilator", {}),
+        soak(
             "icarus",
             {"step.normalize": False, "array.cells": 4, "formats.weight": "Q4.33", **MATRIX},
         ),
@@ -91,7 +95,7 @@ def test_random_register_traffic(simulator, keys):
 @pytest.mark.parametrize(
     "option",
     [
-        pytest.param({option: value}, id=option, marks=pytest.mark.soak)
+        soak({option: value}, id=option)
         for option, value in (*EVERY_OPTION["ports"].items(), ("lane_bits", 16))
     ],
 )
@@ -103,7 +107,7 @@ def test_each_port_option_alone(option, cells):
 
 @pytest.mark.parametrize(
     ("simulator", "ports"),
-    [("icarus", {"tid": False}), ("amaranth", {"async_reset": False})],
+    [("icarus", {"tid": False}), soak("amaranth", {"async_reset": False})],
 )
 def test_port_options_together(simulator, ports):
     spec = load_spec(EVENTFUL | EVERY_OPTION | MATRIX, {"ports": ports, "step.normalize": False})
@@ -130,7 +134,7 @@ def test_an_sram_that_garbles_collisions_can_stand_in_for_every_memory():
     assert_equal(spec, "icarus", 200, verilog="core")
 
 
-@pytest.mark.parametrize("weight", ["Q4.11", "Q4.12"])
+@pytest.mark.parametrize("weight", ["Q4.11", soak("Q4.12")])
 def test_an_update_in_luts_that_needs_no_rounding(weight):
     keys = {"formats.weight": weight, "formats.update_bits": 6, "step.normalize": False}
     assert_equal(load_spec(EVENTFUL, {"channels": 2, **keys}), "icarus", 300)

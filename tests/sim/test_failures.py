@@ -82,6 +82,7 @@ def test_a_faulty_core_fails(check, fault):
     assert Path(result.json["waveform"]).stat().st_size > 1000
 
 
+@pytest.mark.soak
 def test_a_fault_that_only_a_second_reset_shows_leaves_a_waveform_on_verilator(check):
     file = Path("core/whitener_dc.v")
     powered = "reg powered = 0; always @(posedge clk) powered <= 1;"
@@ -92,6 +93,7 @@ def test_a_fault_that_only_a_second_reset_shows_leaves_a_waveform_on_verilator(c
     assert "estimate" in Path(result.json["waveform"]).read_text()
 
 
+@pytest.mark.soak
 def test_verilator_starts_from_random_state(check):
     result = check("_dc", NO_RESET.format("estimate"), "", simulator="verilator")
     assert result.status == 1
