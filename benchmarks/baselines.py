@@ -20,6 +20,7 @@ def plain_spec(channels):
         "channels": channels,
         "remove_dc": False,
         "formats": {"input": "Q1.15", "output": "Q4.12", "weight": "Q7.21", "multiplier_bits": 18},
+        "formats.update_bits": 16,
         "step": {"size": 2.0**-MU, "normalize": False},
         "array": {"update_delay": channels + 8},
     }
