@@ -58,11 +58,10 @@ def cosim(
     waveform_folder: str | os.PathLike[str] = ".",
     overrides: Overrides = None,
 ) -> CosimResult:
-    """Compare y, the status pins and the last W with the golden model, in several tests.
+    """Compare y, the flags and the final state with the golden model, in several tests.
 
     The first plays `input` (looped or cut to `samples`) or a synthetic source, and gives the SNR
-    against float. The second plays a stress signal. The third adds resets and heavy stalls,
-    and with a control port a fourth adds register traffic.
+    against float. The others play stress signals, with stalls, resets and any register traffic.
     A mismatch is returned with `passed` false; a failed build raises `CheckError`.
     """
     refuse_source_with_input(input, source, overrides)
