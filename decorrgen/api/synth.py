@@ -129,7 +129,7 @@ def _judged(spec: Spec, target: str, found: Measurement, notes: list[str]) -> Sy
         **vars(found),
         passed=failure is None,
         target=target,
-        cells=path.layout.cells,
+        cells=path.cells,
         cycles_per_sample=cycles,
         samples_per_second=rate,
         failure=failure,

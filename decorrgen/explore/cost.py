@@ -26,12 +26,12 @@ class Cost:
 def cost_of(path: Datapath) -> Cost:
     found = inventory_of(path)
     sizes: Counter[tuple[int, int]] = Counter()
-    for product, count in path.products().items():
+    for product, count in path.products.items():
         sizes[product.a_bits, product.b_bits] += count
     storage = found.register_bits + _MEMORY_BIT * found.memory_bits
     one_bit_products = sum(count * a * b for (a, b), count in sizes.items())
     return Cost(
-        weight_bits=path.weight_count * path.weight.bits,
+        weight_bits=sum(layer.weight_count * layer.weight.bits for layer in path.layers),
         stored_bits=round(found.register_bits + found.memory_bits),
         multipliers=sizes.total(),
         multiplier_sizes=", ".join(f"{count} of {a}x{b}" for (a, b), count in sizes.items()),

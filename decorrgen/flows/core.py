@@ -11,7 +11,6 @@ from decorrgen.flows.result import Measurement, Use, overflows
 from decorrgen.hdl import export_verilog
 from decorrgen.sim.bench import Design
 from decorrgen.spec import Spec, load_spec
-from decorrgen.spec.layout import layouts
 
 # Shares of a resource, as estimated. Between the two, synthesis has to decide.
 SURELY_FITS, SURELY_OVERFLOWS = 0.75, 1.25
@@ -28,10 +27,10 @@ def sure_overflows(spec: Spec, part: Part) -> dict[str, Use]:
 
 def largest_that_fits(keys: Mapping[str, Any], part: Part) -> Spec | None:
     """The same keys with fewer cells, at whatever rate that gives."""
-    given = load_spec(keys).datapath.layout
+    given = load_spec(keys).datapath
     unhurried = {"array.sample_rate": None}
-    for layout in reversed(layouts(given.channels)):
-        if layout.cells < given.cells:
+    for layout in reversed(given.layouts):
+        if layout.cells < given.layout.cells:
             spec = load_spec(keys, {"array.cells": layout.cells, **unhurried})
             if not sure_overflows(spec, part) and _fits(spec, part):
                 return spec

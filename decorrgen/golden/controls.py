@@ -17,6 +17,6 @@ DC_SETTLED = 1 << 40
 class State:
     """What a warm start needs, as exact values. With `runs`, each array has that axis last."""
 
-    weights: Values  # [channels, channels]
+    weights: Values  # as the model's
     dc: Values  # [channels], after the input shift; zero without DC removal
-    powers: Values  # of x and of y; zero with a fixed step
+    powers: Values  # of x and of y, after any axis of layers; zero if the step needs none

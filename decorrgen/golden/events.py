@@ -8,11 +8,11 @@ EVENTS = (
     *(f"{node} saturated {way}" for node in ("x", "y", "z", "W") for way in ("high", "low")),
     *(f"{node} rounded a tie" for node in ("y", "z", "update")),
     "weight leaked",
-    "negative alarm",
+    "weight alarm",
     "overload alarm",
 )
 X_LIMIT, Y_LIMIT, Z_LIMIT, W_LIMIT = range(0, 8, 2)
-Y_TIE, Z_TIE, UPDATE_TIE, LEAK, NEGATIVE, OVERLOAD = range(8, len(EVENTS))
+Y_TIE, Z_TIE, UPDATE_TIE, LEAK, ASTRAY, OVERLOAD = range(8, len(EVENTS))
 ROWS = len(EVENTS)
 
 

@@ -120,6 +120,7 @@ for _functions, _emit in (
     ((operator.sub, operator.isub), ir.IRBuilder.sub),
     ((operator.and_, operator.iand), ir.IRBuilder.and_),
     ((operator.or_, operator.ior), ir.IRBuilder.or_),
+    ((operator.xor,), ir.IRBuilder.xor),
     ((operator.mul,), ir.IRBuilder.mul),
     ((operator.floordiv,), ir.IRBuilder.udiv),  # operands must not be negative
     ((operator.lshift,), ir.IRBuilder.shl),

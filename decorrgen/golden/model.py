@@ -1,9 +1,9 @@
 """What the golden model and the float reference have in common: their shapes and their controls."""
 
-import math
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Values
 from decorrgen.golden.controls import FROZEN, IGNORED, POWERS_LOADED, State
+from decorrgen.golden.layer import Layer, Work
 from decorrgen.spec import Spec, Status
-from decorrgen.spec.matrix import symmetric_matrix
+from decorrgen.spec.matrix import tied
 from decorrgen.spec.step import SETTING_BITS
 
 # Below this many weight updates, starting threads costs more than it saves.
@@ -25,8 +26,11 @@ _UNMARKED = np.empty(0, np.uint8)
 class Model:
     """One stream, [samples, channels], or with `runs`, that many: [samples, channels, runs].
 
-    A control takes effect before the next sample, and on every run.
+    W is [channels, channels], after an axis of taps or of layers if there are several, and before
+    any of runs. A control takes effect before the next sample, and on every run.
     """
+
+    _layers: Sequence[Layer]
 
     def __init__(self, spec: Spec, runs: int | None, threads: int | None) -> None:
         if runs is not None and runs < 1:
@@ -36,57 +40,102 @@ class Model:
         self.samples = 0
         self.frozen = False
         self._path = spec.datapath
+        self._weight_count = self._path.weight_count
         self._run_count = runs or 1
         self._threads = threads or os.cpu_count() or 1
-        self._step_size = spec.step.size
         self._powers_loaded = False
 
     @property
+    def weights(self) -> Values:
+        """The W of the next sample."""
+        return self._whole([layer.weights for layer in self._layers])
+
+    @property
+    def taps(self) -> Values:
+        """W as the multipliers see it."""
+        return self._whole([layer.taps for layer in self._layers])
+
+    @property
+    def overall(self) -> Values:
+        """What takes x to y: `taps`, with the layers of a cascade multiplied out."""
+        taps = (np.moveaxis(layer.taps, -1, 0) for layer in reversed(self._layers))
+        return self._as_given(np.moveaxis(reduce(np.matmul, taps), 0, -1))
+
+    @property
     def step_size(self) -> float:
-        """eta0. Setting it needs the control port, which decides its range and its last bit."""
-        return self._step_size
+        """The first layer's eta0, without any boost. Assigning to it is `set_step`."""
+        return self._layers[0].step_size
 
     @step_size.setter
     def step_size(self, size: float) -> None:
-        if (setting := self._path.step.setting) is None:
+        self.set_step(size)
+
+    def set_step(self, size: float, layer: int = 0) -> None:
+        """This needs the control port, which decides the step's range and its last bit."""
+        if not 0 <= layer < self.spec.layers:
+            raise InputError(f"the layer must be 0 to {self.spec.layers - 1}, not {layer}")
+        chosen = self._layers[layer]
+        if (setting := chosen.path.step.setting) is None:
             raise InputError('the step can be set only with control = "axi-lite"')
-        largest = math.ldexp(2**SETTING_BITS - 1, -setting.frac)
-        if not 0 <= size <= largest:
+        lsb = -setting.lsb if chosen.path.mirrored else setting.lsb
+        if not 0 <= size / lsb <= 2**SETTING_BITS - 1:
+            largest = lsb * (2**SETTING_BITS - 1)
             raise InputError(f"the step must be from 0 to {largest:.6g}, not {size:g}")
-        code = round(math.ldexp(size, setting.frac))
-        self._step_size = math.ldexp(code, -setting.frac)
-        self._set_step(setting.shifted(code))
+        code = round(size / lsb)
+        chosen.step_size = code * lsb
+        chosen.set_step(setting.shifted(code))
 
     def restart(self) -> None:
         """W = W(0), as after an alarm."""
-        self._set_weights(np.array(self._path.initial_values)[..., np.newaxis], Status.RESTARTED)
+        for layer in self._layers:
+            start = layer.path.initial_values[..., np.newaxis]
+            layer.set_weights(start, Status.RESTARTED, self.samples)
 
     def snapshot(self) -> State:
         """The W that the last sample used, and the estimates as that sample left them."""
-        raise NotImplementedError
+        states = [layer.snapshot() for layer in self._layers]
+        return State(
+            self._whole([state.weights for state in states]),
+            self._as_given(states[0].dc),
+            self._whole([state.powers for state in states]),
+        )
 
     def load(self, state: State) -> None:
-        """A warm start."""
-        weights = self._symmetric(state.weights)
-        dc = self._per_run(state.dc, "dc", self.spec.channels)
-        powers = self._per_run(state.powers, "powers", 2)
-        if (powers < 0).any():
-            raise InputError("the powers cannot be negative")
-        self._set_state(State(weights, dc, powers))
+        """A warm start. It also ends the fast start of the step and of DC removal."""
+        states = self._checked(state)
+        for layer, own in zip(self._layers, states, strict=True):
+            layer.set_weights(own.weights, Status(0), self.samples)
+            layer.set_estimates(own)
+            layer.pace.settle()
         self._powers_loaded = True
 
     def load_weights(self, weights: ArrayLike) -> None:
         """W alone, as values."""
-        self._set_weights(self._symmetric(weights), Status(0))
+        powers = np.zeros((*self._layer_axis, 2))
+        states = self._checked(State(np.asarray(weights), np.zeros(self.spec.channels), powers))
+        for layer, own in zip(self._layers, states, strict=True):
+            layer.set_weights(own.weights, Status(0), self.samples)
 
-    def _set_step(self, shifted_code: int) -> None:
-        raise NotImplementedError
+    @property
+    def _layer_axis(self) -> tuple[int, ...]:
+        return (self.spec.layers,) * (self.spec.layers > 1)
 
-    def _set_weights(self, weights: Values, status: Status) -> None:
-        raise NotImplementedError
-
-    def _set_state(self, state: State) -> None:
-        raise NotImplementedError
+    def _checked(self, state: State) -> list[State]:
+        """Each layer's part."""
+        count, places = self.spec.layers, self._path.places
+        weights = self._per_run(state.weights, "W", *self._path.whole_shape)
+        dc = self._per_run(state.dc, "dc", self.spec.channels)
+        powers = self._per_run(state.powers, "powers", *self._layer_axis, 2).reshape(count, 2, -1)
+        if (powers < 0).any():
+            raise InputError("the powers cannot be negative")
+        states = []
+        for layer, w, own_powers in zip(
+            self._layers, weights.reshape(count, *places.shape, -1), powers, strict=True
+        ):
+            even = np.stack([tied(each, places, "W") for each in np.moveaxis(w, -1, 0)], axis=-1)
+            states.append(State(even, dc * layer.path.spec.remove_dc, own_powers))
+            layer.check(states[-1])
+        return states
 
     def _per_run(self, values: ArrayLike, name: str, *shape: int) -> Values:
         """With a last axis of every run, or of one for all."""
@@ -94,13 +143,6 @@ class Model:
         if array.shape not in (shape, (*shape, self.runs)) or not np.isfinite(array).all():
             raise InputError(f"{name} must be finite numbers of shape {list(shape)}")
         return array.reshape(*shape, -1)
-
-    def _symmetric(self, weights: ArrayLike) -> Values:
-        w = self._per_run(weights, "W", self.spec.channels, self.spec.channels)
-        try:
-            return np.stack([symmetric_matrix(each) for each in w.transpose(2, 0, 1)], axis=-1)
-        except InputError as error:
-            raise InputError(f"W {error}") from None
 
     def _marks(self, samples: int, freeze: ArrayLike | None) -> NDArray[np.uint8]:
         """What the controls ask of each sample. Empty if they ask nothing."""
@@ -127,12 +169,31 @@ class Model:
         """Undo `_with_runs_axis`, and any padding of the runs."""
         return array[..., : self.runs] if self.runs else array[..., 0]
 
-    def _share_out(self, work: Callable[[tuple[int, int]], None], parts: int, samples: int) -> None:
+    def _whole(self, layers: list[NDArray[Any]]) -> NDArray[Any]:
+        return self._as_given(np.stack(layers) if len(layers) > 1 else layers[0])
+
+    def _run(
+        self, x: NDArray[Any], freeze: ArrayLike | None
+    ) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        """No layer depends on a later one, so each takes all the samples in turn."""
+        x, marks = np.require(x, requirements=["C", "A", "W"]), self._marks(len(x), freeze)
+        statuses = []
+        for layer in self._layers:
+            y, status = layer.new_output(x.shape), np.empty((len(x), x.shape[2]), np.uint8)
+            for part, gear in layer.pace.pieces(len(x)):
+                sample = self.samples + part.start
+                work = layer.work(x[part], marks[part], y[part], status[part], sample, gear)
+                self._share_out(work, layer.parts, part.stop - part.start)
+            x = y
+            statuses.append(status)
+        self.samples += len(x)
+        return self._as_given(x), self._as_given(reduce(np.bitwise_or, statuses))
+
+    def _share_out(self, work: Work, parts: int, samples: int) -> None:
         threads = min(self._threads, parts)
-        if threads == 1 or samples * self._run_count * self._path.weight_count < MIN_THREADED_WORK:
+        if threads == 1 or samples * self._run_count * self._weight_count < MIN_THREADED_WORK:
             work((0, parts))
         else:
             edges = (parts * thread // threads for thread in range(threads + 1))
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(work, pairwise(edges)))
-        self.samples += samples

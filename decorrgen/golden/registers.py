@@ -3,22 +3,30 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from decorrgen.fixedpoint import Values
 from decorrgen.golden.controls import State
 from decorrgen.golden.fixed_model import GoldenModel
-from decorrgen.spec.registers import WORD_BITS, WORD_BYTES, Location, Order, Register
+from decorrgen.spec import Status
+from decorrgen.spec.registers import COUNTERS, WORD_BITS, WORD_BYTES, Location, Order, Register
 
 _WORD = (1 << WORD_BITS) - 1
 
 
 class RegisterModel:
-    """Each access happens between two samples of `model`. Whoever plays them keeps the counters."""
+    """Each access happens between two samples of `model`, whose statuses go to `count`."""
 
     def __init__(self, model: GoldenModel) -> None:
-        self._model, self._map = model, model.spec.datapath.registers
+        self._model, self._path = model, model.spec.datapath
+        self._map = self._path.registers
         self.codes: dict[str, NDArray[np.int64]] = {
             name: np.full(register.shape, register.reset, np.int64)
             for name, register in self._map.items()
         }
+
+    def count(self, status: NDArray[np.uint8]) -> None:
+        self.codes["SAMPLES"] += len(status)
+        for name, pin in COUNTERS.items():
+            self.codes[name] += np.count_nonzero(status & Status[pin.upper()])
 
     def read(self, address: int) -> int | None:
         """None if the port refuses."""
@@ -41,10 +49,7 @@ class RegisterModel:
                 return False
             self._obey(Order(code))
         else:
-            codes = self.codes[register.name]
-            codes[place.element] = codes[place.element[::-1]] = code
-            self._model.frozen = bool(self.codes["FREEZE"])
-            self._model.step_size = self._values("STEP")[0]
+            self._store(place, code)
         if not register.buffered:
             self.codes["APPLIED_AT"][()] = self._model.samples & _WORD
         return True
@@ -52,26 +57,40 @@ class RegisterModel:
     def _code(self, place: Location) -> int:
         return int(self.codes[place.register.name][place.element])
 
-    def _values(self, name: str) -> NDArray[np.float64]:
-        if name not in self._map:
-            return np.zeros(self._model.spec.channels if name == "DC" else ())
-        return np.asarray(np.ldexp(self.codes[name], -(self._map[name].frac or 0)))
+    def _store(self, place: Location, code: int) -> None:
+        register, places = place.register, self._path.places
+        tied = places == places[place.element] if register.kind == "WEIGHT" else place.element
+        self.codes[register.name][tied] = code
+        self._model.frozen = bool(self.codes["FREEZE"])
+        if register.kind == "STEP":
+            sign = -1 if self._path.layers[register.layer].mirrored else 1
+            self._model.set_step(sign * code * (register.lsb or 1), register.layer)
 
     def _obey(self, order: Order) -> None:
-        model = self._model
         if order is Order.RESTART:
-            model.restart()
-        elif order is Order.LOAD_WEIGHTS:
-            model.load_weights(self._values("WEIGHT"))
+            self._model.restart()
+            return
+        # Any snapshot has the shapes for a load, and zeros where there is no register.
+        state = self._model.snapshot()
+        for register in self._map.buffer:
+            codes, values = self.codes[register.name], self._part(state, register)
+            if order is Order.SNAPSHOT:
+                codes[...] = values / (register.lsb or 1)
+            else:
+                values[...] = codes * (register.lsb or 1)
+        if order is Order.LOAD_WEIGHTS:
+            self._model.load_weights(state.weights)
         elif order is Order.LOAD:
-            powers = np.array([self._values("POWER_X"), self._values("POWER_Y")])
-            model.load(State(self._values("WEIGHT"), self._values("DC"), powers))
-        else:
-            state = model.snapshot()
-            parts = {"WEIGHT": state.weights, "DC": state.dc}
-            parts |= {"POWER_X": state.powers[0], "POWER_Y": state.powers[1]}
-            for register in self._map.buffer:
-                self.codes[register.name][...] = np.ldexp(parts[register.name], register.frac or 0)
+            self._model.load(state)
+
+    def _part(self, state: State, register: Register) -> Values:
+        """A view."""
+        if register.kind == "DC":
+            return state.dc
+        layer = (register.layer,) * (self._path.spec.layers > 1)
+        if register.kind == "WEIGHT":
+            return state.weights[*layer, ...]
+        return state.powers[*layer, int(register.kind == "POWER_Y"), ...]
 
 
 def _wrapped(code: int, register: Register) -> int:

@@ -1,6 +1,6 @@
-"""The bit-accurate normalised step, (34) to (36) of Douglas and Cichocki."""
+"""The bit-accurate normalised step, (33) to (36) of Douglas and Cichocki."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from decorrgen.fixedpoint import Rounder, Rounding, rounder
 from decorrgen.golden.jit import drop_bits, part
@@ -16,7 +16,8 @@ class StepConstants(NamedTuple):
     interval: int = 1
     x_operand: Rounder = Rounder(0, 0, False)
     y_operand: Rounder = Rounder(0, 0, False)
-    y_one: int = 0
+    y_offset: int = 0
+    measures_x: bool = False
     smoothing_mantissa: int = 0
     smoothing_shift: int = 0
     delta: int = 0
@@ -29,12 +30,14 @@ class StepConstants(NamedTuple):
         normaliser = path.step.normaliser
         if normaliser is None:
             return cls()
+        x_frac = normaliser.x.operand.frac if normaliser.x else 0
         return cls(
             normalize=True,
             interval=path.spec.step.interval,
-            x_operand=rounder(path.x.frac - normaliser.x.operand.frac, Rounding.FLOOR),
+            x_operand=rounder(path.x.frac - x_frac, Rounding.FLOOR),
             y_operand=rounder(path.output.frac - normaliser.y.operand.frac, Rounding.FLOOR),
-            y_one=1 << normaliser.y.operand.frac,
+            y_offset=normaliser.y_offset,
+            measures_x=normaliser.x is not None,
             smoothing_mantissa=normaliser.smoothing_mantissa,
             smoothing_shift=normaliser.smoothing_shift,
             delta=normaliser.delta,
@@ -48,8 +51,8 @@ def initial_rows(path: Datapath) -> list[int]:
     state = [0] * ROWS
     state[GAIN] = state[NEXT_GAIN] = path.step.gain
     if normaliser := path.step.normaliser:
-        state[POWER_X] = normaliser.x.initial << normaliser.smoothing_shift
-        state[POWER_Y] = normaliser.y.initial << normaliser.smoothing_shift
+        for row, power in ((POWER_X, normaliser.x), (POWER_Y, normaliser.y)):
+            state[row] = power.initial << normaliser.smoothing_shift if power else 0
     return state
 
 
@@ -66,16 +69,17 @@ def _smooth_power(
 
 @part
 def track_step(
-    state: Rows, x: Rows, y: Rows, n: int, k: int, learns: bool, c: StepConstants
+    rule: Any, state: Rows, x: Rows, y: Rows, n: int, k: int, learns: bool, c: StepConstants
 ) -> None:
     """Take in sample k, and leave the gain of update k in `state[GAIN]`."""
     if learns:
-        _smooth_power(state, POWER_X, x, n, c.x_operand, c)
+        if c.measures_x:
+            _smooth_power(state, POWER_X, x, n, c.x_operand, c)
         _smooth_power(state, POWER_Y, y, n, c.y_operand, c)
     if (k + 1) & (c.interval - 1) == 0:
         root_x = isqrt(state[POWER_X] >> c.smoothing_shift)
         root_y = isqrt(state[POWER_Y] >> c.smoothing_shift)
-        divisor = c.delta + (product(root_x, c.y_one + root_y) >> c.divisor_shift)
+        divisor = rule.divisor(root_x, root_y, c)
         state[NEXT_GAIN] = min(isqrt(c.numerator // divisor), c.unit_gain)
     if (k + 2) & (c.interval - 1) == 0:
         state[GAIN] = state[NEXT_GAIN]

@@ -4,17 +4,17 @@ from amaranth import C, Cat, Module
 
 from decorrgen.hdl.block import Block, drive
 from decorrgen.hdl.bus import members_for, pass_through
-from decorrgen.hdl.local import Decorrelator
+from decorrgen.hdl.core import Decorrelator
 from decorrgen.hdl.tdm import Gather, Scatter
 from decorrgen.spec import Spec
 from decorrgen.spec.status import STATUS_PINS
 
 
 class AxiStreamTop(Block):
-    """Adaptive decorrelator: y = W x, W += eta (I - y y^T), with AXI4-Stream ports.
+    """Adaptive decorrelator: y = W x, with AXI4-Stream ports.
 
-    datasheet.html describes the ports. The X_INTERFACE attributes on them are for Vivado's block
-    designs, and have not been run in Vivado.
+    datasheet.html gives the rule and describes the ports. The X_INTERFACE attributes on them are
+    for Vivado's block designs, and have not been run in Vivado.
     """
 
     kind = ""

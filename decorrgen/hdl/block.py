@@ -102,7 +102,7 @@ def select(index: Value, choices: Sequence[Value | int]) -> Value:
             return Value.cast(choices[0])
         if list(choices) == list(range(len(choices))):
             return index[: (len(choices) - 1).bit_length()]
-    if len(choices) == 1:
+    if all(choice is choices[0] for choice in choices):
         return choices[0]
     bit = (len(choices) - 1).bit_length() - 1
     return Mux(index[bit], select(index, choices[1 << bit :]), select(index, choices[: 1 << bit]))
@@ -157,6 +157,10 @@ def running(m: Module, path: Datapath) -> Value:
 def valid_outside_reset(path: Datapath, valid: Value) -> Value:
     """A register that a reset clears, made low from the moment the reset comes."""
     return valid if path.spec.ports.async_reset else valid & ~ResetSignal(allow_reset_less=True)
+
+
+def members_of(interface: Any) -> dict[str, Value]:
+    return {name: getattr(interface, name) for name in interface.signature.members}
 
 
 def drive(m: Module, block: Any, **inputs: Any) -> None:

@@ -6,40 +6,41 @@ from functools import reduce
 from amaranth import C, Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
-from decorrgen.hdl.block import Block, delay_line, drive, stage, wire
+from decorrgen.hdl.block import Block, delay_line, drive, stage
 from decorrgen.hdl.bus import BusSlave, members_for, pass_through
 from decorrgen.hdl.root import square_root
 from decorrgen.spec import Datapath
 from decorrgen.spec.registers import COUNTERS, WORD_BITS, WORD_BYTES, Order, Register
 from decorrgen.spec.status import STATUS_PINS
 
-# Clocks from `row` and `column` to the word that they address, in the slowest case.
-BUFFER_LATENCY = 4
-# Decode; ask the buffer; gather in two steps; merge what is written; check a command.
-_COMMIT = 1 + BUFFER_LATENCY + 2 + 1 + 1
+# Clocks from `index` to the word that it addresses, in the slowest case.
+BUFFER_LATENCY = 5
+# Decode in two steps; ask the buffer; gather in two; merge what is written; check a command.
+_COMMIT = 2 + BUFFER_LATENCY + 2 + 1 + 1
 _GATHERED_AT_ONCE = 4
 
 
 class Control(Block):
     """The register map. A write reads its register first, and replaces the bytes that it strobes.
 
-    A sample sees `frozen` and `step` as they are when it has `entered`. A command raises `request`
+    A sample sees `frozen` and `steps` as they are when it has `entered`. A command raises `request`
     until it is `granted`, and keeps its bit of `order` high until the next. `counted` says that the
     samples before it have entered, and `done` that it has left the core. `delivered` has the status
-    pins of each sample that leaves. The buffer is addressed by `row` and `column`, row >= column.
+    pins of each sample that leaves. `index` addresses an array in the buffer, its last index last.
     """
 
     kind = "control"
 
     def __init__(self, path: Datapath) -> None:
         buffer = path.registers.buffer
+        step_bits = WORD_BITS if path.step.normaliser else path.step.gain_frac
         ports = {
             **dict.fromkeys(("entered", "granted", "counted", "done"), In(1)),
             "delivered": In(len(STATUS_PINS)),
             **dict.fromkeys(("frozen", "request", "clear"), Out(1)),
             "order": Out(max(Order) + 1),
-            "step": Out(WORD_BITS if path.step.normaliser else path.step.gain_frac),
-            **dict.fromkeys(("row", "column"), Out(range(max(path.channels, 2)))),
+            "steps": Out(step_bits).array(path.spec.layers),
+            "index": Out(path.registers.index_bits).array(path.places.ndim),
             "data": Out(max(register.bits for register in buffer)),
             **{f"write_{register.name.lower()}": Out(1) for register in buffer},
             **{f"read_{register.name.lower()}": In(register.bits) for register in buffer},
@@ -79,14 +80,16 @@ class Control(Block):
             m.d.sync += [self.request.eq(1), self.order.eq(orders)]
         with m.Elif(self.granted):
             m.d.sync += self.request.eq(0)
-        for name in ("FREEZE", "STEP"):
+        settings = ["FREEZE", *(register.name for register in registers.steps)]
+        for name in settings:
             with m.If(writes[name]):
                 m.d.sync += self._values[name].eq(merged)
         drive(m, self, frozen=self._values["FREEZE"])
 
-        set_now = stage(m, "set_now", writes["FREEZE"] | self._step(m, writes["STEP"]), reset=True)
+        stepped = Cat(self._step(m, each, writes[each.name]) for each in registers.steps)
+        set_now = stage(m, "set_now", writes["FREEZE"] | stepped.any(), reset=True)
         self._count(m, applied=set_now | self.counted)
-        waits = writes["COMMAND"] | writes["FREEZE"] | writes["STEP"]
+        waits = Cat(writes[name] for name in ("COMMAND", *settings)).any()
         at_once = stage(m, "committed", commit, reset=True) & ~waits
         drive(m, bus, finished=stage(m, "finished", at_once | set_now | self.done, reset=True))
         drive(m, bus, refused=stage(m, "refused", ~accepted))
@@ -123,21 +126,14 @@ class Control(Block):
         return stage(m, f"at_{register.name.lower()}", hit)
 
     def _index(self, m: Module) -> None:
-        registers = self.path.registers
-        if self.path.channels == 1:
-            return
-        i, j = self._fields(registers["WEIGHT"])
-        if "DC" in registers:
-            # A DC estimate is addressed as its channel's diagonal weight would be.
-            is_weight = self._bus.address >= registers["WEIGHT"].offset
-            i, j = (Mux(is_weight, each, *self._fields(registers["DC"])) for each in (i, j))
-        # An index past the end is refused, and must not reach a memory.
-        last = self.path.channels - 1
-        i, j = (
-            wire(m, name, Mux(each > last, 0, each) if last + 1 < 1 << len(each) else each)
-            for name, each in (("i", i), ("j", j))
-        )
-        m.d.sync += [self.row.eq(Mux(i > j, i, j)), self.column.eq(Mux(i > j, j, i))]
+        """An index past the end is refused, and must not reach a memory: it becomes 0."""
+        for axis, port in enumerate(reversed(self.index), 1):
+            fields = [
+                Mux(self._hits[register.name], self._fields(register)[-axis], 0)
+                for register in self.path.registers.buffer
+                if len(register.shape) >= axis
+            ]
+            m.d.comb += port.eq(stage(m, f"index_from_end_{axis}", reduce(operator.or_, fields)))
 
     def _read_and_merge(self, m: Module) -> Value:
         """Gives the bus its word. Returns the whole register as the write would leave it."""
@@ -169,19 +165,20 @@ class Control(Block):
         )
         return stage(m, "merged", Cat(merged))
 
-    def _step(self, m: Module, written: Value) -> Value:
+    def _step(self, m: Module, register: Register, written: Value) -> Value:
         """Returns the clock after which samples see the new step. A fixed one needs its root."""
-        step, code = self.path.step, self._values["STEP"]
+        step, port = self.path.layers[register.layer].step, self.steps[register.layer]
+        code = self._values[register.name]
         if step.normaliser:
-            drive(m, self, step=code)
+            m.d.comb += port.eq(code)
             return written
         assert step.setting
         start = stage(m, "rooting", written, reset=True)
         root, done = square_root(m, start, code[-step.setting.shift :], step.gain_frac)
-        gain = Signal.like(self.step, init=step.gain)
+        gain = Signal(len(port), init=step.gain)
         with m.If(done):
             m.d.sync += gain.eq(root)
-        drive(m, self, step=gain)
+        m.d.comb += port.eq(gain)
         return done
 
     def _count(self, m: Module, applied: Value) -> None:

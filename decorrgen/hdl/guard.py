@@ -58,10 +58,16 @@ class Guard(Block):
             adapt &= ~history(
                 m, path, "ignored", self.ignored, write=write, read=self.recall, depth=depth
             )
+        # An update of several taps needs that many good samples in a row.
+        usable, good_run = adapt, Signal(range(path.taps))
+        if path.taps > 1:
+            adapt &= good_run == path.taps - 1
         decide = self._decide_with_orders if path.controlled else self._decide
         kept = decide(m, deciding, loaded, restart, adapt)
         with m.If(deciding):
             m.d.sync += age.eq(Mux(kept, 0, age + (age != oldest)))
+            if path.taps > 1:
+                m.d.sync += good_run.eq(Mux(usable & ~kept, good_run + ~adapt, 0))
 
     def _decide(
         self, m: Module, deciding: Value, loaded: Signal, restart: Value, adapt: Value
@@ -111,9 +117,9 @@ class Guard(Block):
         m.d.sync += self.command.eq(Cat(bits[bit.name] for bit in Command if bit.name in bits))
 
     def _alarm(self, m: Module) -> Value:
-        negative, overloaded = self.events[Event.NEGATIVE], self.events[Event.OVERLOADED]
+        astray, overloaded = self.events[Event.ASTRAY], self.events[Event.OVERLOADED]
         if not (samples := self.path.spec.guard.overload_samples):
-            return negative
+            return astray
         overload_run = Signal(range(max(samples, 2)))
         long_enough = overload_run == samples - 1
         counted = self.store
@@ -121,7 +127,7 @@ class Guard(Block):
             counted, overloaded = (each & ~self.events_ignored for each in (counted, overloaded))
         with m.If(counted):
             m.d.sync += overload_run.eq(Mux(overloaded, overload_run + ~long_enough, 0))
-        return wire(m, "alarm", negative | (overloaded & long_enough))
+        return wire(m, "alarm", astray | (overloaded & long_enough))
 
     def _leak_strobe(self, m: Module, advance: Value) -> Value:
         """High on a share gain^2 of the updates, so that the leak follows the step."""

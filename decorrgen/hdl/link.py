@@ -2,10 +2,12 @@
 
 from enum import IntEnum
 
-from amaranth import Shape, signed, unsigned
+from amaranth import Shape, Value, signed, unsigned
 from amaranth.lib.wiring import Out, Signature
 
+from decorrgen.hdl.block import select
 from decorrgen.spec import Datapath
+from decorrgen.spec.layout import Layout
 from decorrgen.spec.timing import Phase
 
 
@@ -15,7 +17,7 @@ class Flag(IntEnum):
     CLIPPED = 0
     RESTARTED = 1
     LEAKING = 2
-    NEGATIVE = 3
+    ASTRAY = 3
     GROWN = 4
 
 
@@ -46,7 +48,7 @@ PHASES = {
 
 def sum_bits(path: Datapath) -> int:
     """A line's sum, with room for the rounding offset that it starts from."""
-    largest = path.channels * path.tap.min_code * path.x.min_code + (1 << max(path.output_shift, 0))
+    largest = path.fan_in * path.tap.min_code * path.x.min_code + (1 << max(path.output_shift, 0))
     return largest.bit_length() + 1
 
 
@@ -61,6 +63,12 @@ def fields(path: Datapath) -> dict[str, Shape]:
         "sum": signed(sum_bits(path)),
         "flags": unsigned(len(Flag)),
     }
+
+
+def line_and_turn(layout: Layout, channel: Value) -> tuple[Value, Value]:
+    """The line that carries a channel, and the channel's place on it."""
+    lines, turns = zip(*(divmod(i, layout.width) for i in range(layout.channels)), strict=True)
+    return select(channel, lines), select(channel, turns)
 
 
 def link(path: Datapath) -> Signature:

@@ -1,10 +1,12 @@
 """The order of work in an array with fewer cells than channels."""
 
+from typing import Any
+
 from amaranth import Module, Signal
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.block import Block, wire
-from decorrgen.spec import Datapath
+from decorrgen.spec.local import LocalPath
 
 STROBES = ("start", "diagonal", "fresh", "replay", "keep")
 
@@ -18,8 +20,9 @@ class Passes(Block):
     """
 
     kind = "passes"
+    path: LocalPath
 
-    def __init__(self, path: Datapath) -> None:
+    def __init__(self, path: Any) -> None:
         super().__init__(path, {"accept": In(1), **dict.fromkeys(STROBES, Out(1))})
 
     def build(self, m: Module) -> None:

@@ -12,12 +12,15 @@ FEWEST_CYCLES_TO_COUNT = 12
 
 
 class Timeline:
-    """Builds each strobe the first time that it is asked for."""
+    """Builds each strobe the first time that it is asked for, which must not be inside an `If`."""
 
     def __init__(self, m: Module, accept: Value, cycles_per_sample: int, prefix: str = "") -> None:
         self._m, self._cycles, self._prefix = m, cycles_per_sample, prefix
         self._strobes: dict[tuple[int, int], Value] = {(0, 1): accept}
         self._timers: list[Signal] = []
+
+    def from_time(self, time: int, prefix: str) -> "Timeline":
+        return Timeline(self._m, self.at(time), self._cycles, prefix + self._prefix)
 
     def at(self, time: int) -> Value:
         return self.during(time, 1)
@@ -34,21 +37,27 @@ class Timeline:
     def carry(self, name: str, value: Value, time: int = 0) -> Callable[[int], Value]:
         """A value that travels with each sample, from `time` on.
 
-        Returns a function of a later time, which gives it from then until the next sample's.
+        Returns a function of a later time, which gives it from then until the next sample's. At
+        `time` itself it is `value`.
         """
 
         @cache
         def at(later: int) -> Value:
+            if later == time:
+                return value
             last_stop = later - 1 - (later - 2 - time) % self._cycles
             earlier = value if later == time + 1 else at(last_stop)
             if self._cycles == 1:
-                return stage(self._m, f"{name}_{later}", earlier)
-            return held(self._m, f"{name}_{later}", earlier, self.at(later - 1))
+                return stage(self._m, f"{self._prefix}{name}_{later}", earlier)
+            return held(self._m, f"{self._prefix}{name}_{later}", earlier, self.at(later - 1))
 
-        # Earliest first, so that a long line needs no deep recursion.
-        return lambda later: [at(stop) for stop in (*range(time + 1, later, self._cycles), later)][
-            -1
-        ]
+        def earliest_first(later: int) -> Value:
+            """So that a long line needs no deep recursion."""
+            for stop in range(time + 1, later, self._cycles):
+                at(stop)
+            return at(later)
+
+        return earliest_first
 
     def _next_value(self, strobe: Signal, time: int, clocks: int) -> Value:
         if (time - 1, clocks) in self._strobes:

@@ -14,7 +14,7 @@ import jinja2
 
 from decorrgen import programs
 from decorrgen.errors import CheckError
-from decorrgen.hdl.local import state_names
+from decorrgen.hdl.core import state_names
 from decorrgen.progress import progress_bar
 from decorrgen.sim.plan import Plan, patience
 from decorrgen.sim.records import Kind, payload_bytes, record_type
@@ -104,7 +104,7 @@ def bench_sources(design: Design, path: Datapath, *templates: str) -> dict[str, 
         "kinds": list(Kind),
         "pins": STATUS_PINS,
         "state": [design.probe.format(name) for name in state_names(path) if design.probe],
-        "signed_words": path.weight_count,
+        "signed_words": path.weight_count * path.spec.layers,
         "cycles": timing.cycles_per_sample,
         "latency": interface.latency,
         "settled": timing.settled,

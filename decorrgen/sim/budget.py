@@ -10,13 +10,13 @@ MOST_DEFAULT_SAMPLES = 200_000
 
 def fewest_samples(path: Datapath) -> int:
     """Enough to see the weights adapt."""
-    return 200 + 2 * (path.update_delay + path.spec.step.interval)
+    return 200 + 2 * (path.update_delay + path.taps - 1 + path.spec.step.interval)
 
 
 def default_samples(simulator: str, path: Datapath, most: int = MOST_DEFAULT_SAMPLES) -> int:
     """A few seconds' worth, if that is enough."""
     # A channel that waits in a line's buffer takes about as long to simulate as a cell.
-    parts = path.layout.cells + path.layout.width - 1 + _CELLS_OF_OVERHEAD
+    parts = path.cells + path.layout.width - 1 + _CELLS_OF_OVERHEAD
     work = parts * path.timing.cycles_per_sample
     budget = min(int(BUDGETS[simulator] / work), most)
     return max(budget, fewest_samples(path))

@@ -71,14 +71,17 @@ class Expectation:
 
         The powers are here because an error in their low bits can take very long to reach y.
         """
-        path = self._path
-        w = np.ldexp(self._golden.snapshot().weights, path.weight.frac)
-        state = {
-            f"W[{i}, {j}]": int(w[i, j]) for i, j in zip(*np.triu_indices(len(w)), strict=True)
-        }
-        if path.step.normaliser:
-            state["power of x"], state["power of y"] = self._golden.power_codes.tolist()
-        return state
+        path, count, state, powers = self._path, self._path.spec.layers, {}, {}
+        weights = self._golden.snapshot().weights.reshape(count, -1)
+        smoothed = self._golden.power_codes.reshape(count, -1).tolist()
+        for layer, w, codes in zip(path.layers, weights, smoothed, strict=True):
+            where = f" of layer {layer.index + 1}" * (count > 1)
+            entries = np.transpose(np.unravel_index(layer.stored, layer.places.shape)).tolist()
+            for entry, value in zip(entries, w[layer.stored], strict=True):
+                state[f"W{entry}{where}"] = layer.weight_code(value)
+            for symbol in layer.step.normaliser.powers if layer.step.normaliser else ():
+                powers[f"power of {symbol}{where}"] = codes["xy".index(symbol)]
+        return state | powers
 
     @property
     def events(self) -> dict[str, int]:

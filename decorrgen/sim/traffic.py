@@ -1,5 +1,6 @@
 """Random register accesses for the control port."""
 
+import math
 import random
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -53,7 +54,7 @@ class _Episodes:
         """Often long enough for W to adapt again, and for the step to be refreshed."""
         path = self.path
         interval = path.spec.step.interval * path.spec.step.normalize
-        samples = self.draw.choice([0, 0, 1, 3, 2 * path.update_delay + 3, interval])
+        samples = self.draw.choice([0, 0, 1, 3, 2 * path.update_delay + path.taps + 2, interval])
         return self.draw.randint(0, min(samples * path.timing.cycles_per_sample + 3, 5000))
 
     def _write(self, address: int, word: int) -> Iterator[Access]:
@@ -71,7 +72,7 @@ class _Episodes:
         return self._write(self.map["COMMAND"].offset, order)
 
     def _some(self, register: Register) -> list[tuple[int, ...]]:
-        count = min(self.path.channels ** len(register.shape), _MOST_WORDS)
+        count = min(math.prod(register.shape), _MOST_WORDS)
         return [tuple(map(self.draw.randrange, register.shape)) for _ in range(count)]
 
     def _read_some(self) -> Iterator[Access]:
@@ -94,7 +95,7 @@ class _Episodes:
                 code = self.draw.getrandbits(register.words * WORD_BITS)
                 if not wild:
                     code %= 1 << max(register.bits - self.draw.randint(2, 12), 1)
-                    code = -code >> 3 if len(set(index)) > 1 else code
+                    code = -code >> 3 if len(set(index[-2:])) > 1 else code
                 for word in range(register.words):
                     address = register.address(*index) + word * WORD_BYTES
                     yield from self._write(address, code >> word * WORD_BITS)
@@ -119,7 +120,8 @@ class _Episodes:
         yield from self._write(address, self.draw.getrandbits(WORD_BITS) & ~1)
 
     def step(self) -> Iterator[Access]:
-        register = self.map["STEP"]
+        steps = self.map.steps
+        register = self.draw.choice(steps) if steps[1:] else steps[0]
         usual = int(register.reset * 2 ** self.draw.uniform(-6, 2))
         code = self.draw.choice([usual, usual, usual, 0, -1, self.draw.getrandbits(WORD_BITS)])
         yield from self._write(register.offset, code)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from decorrgen.golden import FixedOutput, GoldenModel
 from decorrgen.golden.registers import RegisterModel
@@ -15,7 +14,7 @@ from decorrgen.sim.traffic import Access, random_traffic
 from decorrgen.sim.transfers import Marks, closings, position
 from decorrgen.spec import Datapath, Spec, Status
 from decorrgen.spec.ports import Port
-from decorrgen.spec.registers import COUNTERS, OKAY, SLVERR, WORD_BYTES
+from decorrgen.spec.registers import OKAY, SLVERR, WORD_BYTES
 
 _SEED = 0
 _EPISODES = 11
@@ -49,29 +48,28 @@ def vectors_for(spec: Spec) -> Vectors:
     chunks, marks = zip(*segment.marked(path, _SEED), strict=True)
     x, (last, freeze) = np.concatenate(chunks), np.concatenate(marks, axis=1)
     golden = GoldenModel(spec, count_events=True)
-    statuses = np.zeros(samples, np.uint8)
+    registers, restarts = RegisterModel(golden) if path.controlled else None, 0
 
     def play_until(stop: int) -> None:
+        nonlocal restarts
         part = slice(golden.samples, stop)
         output = golden.process(x[part], freeze[part])
-        statuses[part] = output.status
+        restarts += int(np.count_nonzero(output.status & Status.RESTARTED))
+        if registers:
+            registers.count(output.status)
         vectors.expected += _outputs(path, output, Marks(last[part], freeze[part]))
 
-    if path.controlled:
+    if registers:
         closed = np.concatenate([closings(path, rows) for rows in segment.packed(path, _SEED)])
         inputs = np.concatenate([[0], np.flatnonzero(closed) + 1])
-        registers, traffic = RegisterModel(golden), random_traffic(path, _EPISODES, _SEED)
+        traffic = random_traffic(path, _EPISODES, _SEED)
         pauses = np.cumsum([access.wait > 0 for access in traffic])
         for access, pause in zip(traffic, pauses, strict=True):
             play_until(stop := int(samples * pause // (pauses[-1] + 1)))
-            columns = (
-                inputs[stop],
-                len(vectors.expected),
-                *_perform(registers, access, statuses[:stop]),
-            )
+            columns = inputs[stop], len(vectors.expected), *_perform(registers, access)
             vectors.registers.append(" ".join(f"{column:x}" for column in columns))
     play_until(samples)
-    vectors.events = golden.events | {"restart": int(np.count_nonzero(statuses & Status.RESTARTED))}
+    vectors.events = golden.events | {"restart": restarts}
     return vectors
 
 
@@ -99,9 +97,7 @@ def _outputs(path: Datapath, output: FixedOutput, marks: Marks) -> Iterator[str]
             yield _line((port, values[port.name]) for port in ports)
 
 
-def _perform(
-    registers: RegisterModel, access: Access, statuses: NDArray[np.uint8]
-) -> tuple[int, ...]:
+def _perform(registers: RegisterModel, access: Access) -> tuple[int, ...]:
     """Returns whether it writes, the address, the data, the strobes and the response."""
     address, lowest = access.address, access.address % WORD_BYTES
     if access.data is not None:
@@ -114,8 +110,5 @@ def _perform(
             strobes,
             OKAY if registers.write(address, data, strobes) else SLVERR,
         )
-    registers.codes["SAMPLES"][()] = len(statuses)
-    for name, pin in COUNTERS.items():
-        registers.codes[name][()] = np.count_nonzero(statuses & Status[pin.upper()])
     word = registers.read(address)
     return 0, address, word or 0, 0, SLVERR if word is None else OKAY

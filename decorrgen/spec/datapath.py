@@ -6,29 +6,36 @@ derivation in words.
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format
+from decorrgen.fixedpoint import Format, Values
 from decorrgen.fixedpoint.convert import MAX_CODE_BITS
-from decorrgen.spec.layout import Layout, ceil_div, full_layout, layout_within
-from decorrgen.spec.matrix import Matrix, is_indefinite
+from decorrgen.spec.inventory import Inventory
+from decorrgen.spec.layout import Layout, ceil_div
+from decorrgen.spec.matrix import is_indefinite, tied
 from decorrgen.spec.ports import Interface
 from decorrgen.spec.product import Product
 from decorrgen.spec.registers import RegisterMap
-from decorrgen.spec.step import StepPath, derive_step, floor_log2
-from decorrgen.spec.timing import Stages, Timing
+from decorrgen.spec.schedule import Schedule
+from decorrgen.spec.step import InputLaw, Law, StepPath, derive_step, floor_log2
+from decorrgen.spec.timing import Loops, Stages, Timing
 
 if TYPE_CHECKING:
-    from decorrgen.spec.local import LocalSpec
+    from decorrgen.spec.base import Spec
 
 # The golden model works in 64-bit words, and keeps one bit for rounding offsets.
 MAX_WORD_BITS = 63
 MAX_ROOT_OPERAND_BITS = 52
 # The leak outruns the fastest growth by this factor or more.
 LEAK_MARGIN = Fraction(5, 4)
+RATE_FRAC = 16
 
 # The DC estimate moves by 2^-shift of x(k - DC_DELAY). The shift starts at DC_FIRST_SHIFT, and
 # rises by one at sample DC_FIRST_CHANGE and at each doubling of that.
@@ -36,14 +43,29 @@ DC_DELAY = 2
 DC_FIRST_SHIFT = 3
 DC_FIRST_CHANGE = 64
 
+Places = NDArray[np.intp]
+
+
+class Width(NamedTuple):
+    node: str
+    bits: int
+    limit: int
+    keys: str  # that would change it
+
 
 class Datapath:
-    def __init__(self, spec: "LocalSpec") -> None:
-        self.spec = spec
+    """Of a core and its first layer. A later layer has its own, with the same `timing`.
+
+    Each rule has a subclass, which gives the members under "What a rule decides".
+    """
+
+    def __init__(self, spec: "Spec", first: Self | None = None, index: int = 0) -> None:
+        self.spec, self.first, self.index = spec, first or self, index
         self.channels = spec.channels
-        self.weight_count = spec.channels * (spec.channels + 1) // 2
+        self.taps = spec.taps or 1
         self.controlled = spec.control != "none"
         self.rounding = spec.formats.rounding
+        self.mirrored = spec.step.size < 0  # (16): W and the update have the opposite sign
         self.update_delay = spec.array.update_delay
         self.restart_delay = spec.guard.restart_delay
         self.dc_shift = floor_log2(spec.dc.time_constant)
@@ -59,14 +81,72 @@ class Datapath:
         )
         self.dc = Format(self.x.bits + 1, self.x.frac)  # the estimate, as x sees it
         self.tap = self.weight.with_bits(spec.formats.multiplier_bits)
+        self.fan_in = self.channels * self.taps
         self.line_sum = Format(
-            self.tap.bits + self.x.bits + floor_log2(self.channels), self.tap.frac + self.x.frac
+            self.tap.bits + self.x.bits + floor_log2(self.fan_in), self.tap.frac + self.x.frac
         )
         self.z = self.output.with_bits(spec.formats.update_bits + spec.formats.update_guard_bits)
 
+    # What a rule decides.
+
+    equation: str
+    law: Law = InputLaw()
+
+    @property
+    def places(self) -> Places:
+        """In W's shape: which of the stored weights each entry is."""
+        raise NotImplementedError
+
+    @property
+    def layouts(self) -> Sequence[Layout]:
+        """From the fewest cells to the full array."""
+        raise NotImplementedError
+
+    @property
+    def prelude(self) -> int:
+        """Clocks that the update spends on z before the cells can use it."""
+        return 0
+
+    def array_defaults(self) -> dict[str, object]:
+        return {}
+
+    def array_products(self) -> Counter[Product]:
+        raise NotImplementedError
+
+    def count_array(self, found: Inventory) -> None:
+        """All that the array has besides its products and its weights' own logic."""
+        raise NotImplementedError
+
+    def check_start(self, w: Values) -> None:
+        """Refuse a W(0) that the rule cannot start from."""
+        w = w.reshape(-1, self.channels, self.channels)
+        if self.spec.guard.restart and is_indefinite(-w if self.mirrored else w):
+            sign, step = ("positive", "negative") if self.mirrored else ("negative", "positive")
+            raise InputError(
+                f"initial_weight has a {sign} eigenvalue and the step is {step}, "
+                "so W would diverge and restart for ever"
+            )
+
+    # The layers.
+
     @cached_property
-    def step(self) -> StepPath:
-        return derive_step(self.spec.step, self.channels, self.x, self.output, self.controlled)
+    def layers(self) -> list[Self]:
+        later = range(1, self.spec.layers)
+        return [self, *(type(self)(self.spec.later_layer(i), self, i) for i in later)]
+
+    @property
+    def suffix(self) -> str:
+        """Of the layer's registers."""
+        return f"_{self.index + 1}" * bool(self.index)
+
+    @property
+    def whole_shape(self) -> tuple[int, ...]:
+        """Of the W of all the layers."""
+        return (self.spec.layers,) * (self.spec.layers > 1) + self.places.shape
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return Schedule.of(self.first.spec, self.index)
 
     @cached_property
     def registers(self) -> RegisterMap:
@@ -75,6 +155,12 @@ class Datapath:
     @property
     def interface(self) -> Interface:
         return Interface(self)
+
+    # The words.
+
+    @cached_property
+    def step(self) -> StepPath:
+        return derive_step(self.spec, self.law, self.x)
 
     @property
     def tap_shift(self) -> int:
@@ -114,30 +200,51 @@ class Datapath:
         return self.error.frac + self.step.shift - self.weight.frac
 
     @property
+    def rate_frac(self) -> int:
+        """The fraction bits of gain^2 that reach a multiplier, in a rule that has one for it."""
+        return min(RATE_FRAC, 2 * self.step.gain_frac)
+
+    @property
+    def rate_shift(self) -> int:
+        return 2 * self.step.gain_frac - self.rate_frac
+
+    # The weights and the guards.
+
+    @cached_property
+    def stored(self) -> Places:
+        """For each stored weight, its first entry in the flattened W."""
+        return np.unique(self.places, return_index=True)[1]
+
+    @property
+    def weight_count(self) -> int:
+        return int(self.places.max()) + 1
+
+    @property
     def starts_from_matrix(self) -> bool:
         return isinstance(self.spec.initial_weight, tuple)
 
     @cached_property
-    def initial_values(self) -> Matrix:
-        """W(0)."""
+    def initial_values(self) -> Values:
+        """W(0). A number or a single matrix is the centre tap."""
         given, n = self.spec.initial_weight, self.channels
-        if isinstance(given, tuple):
-            return given
-        return tuple((0.0,) * i + (given,) + (0.0,) * (n - 1 - i) for i in range(n))
+        blocks = np.reshape(given if isinstance(given, tuple) else given * np.eye(n), (-1, n, n))
+        margin = max(self.taps - len(blocks), 0) // 2
+        w = np.pad(blocks[: self.taps], ((margin, margin), (0, 0), (0, 0)))
+        return tied(w.reshape(self.places.shape), self.places, "initial_weight")
 
     def weight_code(self, value: float) -> int:
         return round(math.ldexp(value, self.weight.frac))
 
     @cached_property
     def initial_codes(self) -> list[int]:
-        """W(0)'s upper triangle, by rows."""
-        return [self.weight_code(w) for i, row in enumerate(self.initial_values) for w in row[i:]]
+        """Of each stored weight."""
+        return [self.weight_code(w) for w in self.initial_values.flat[self.stored]]
 
     @property
     def initial_gain(self) -> float:
-        """W(0)'s largest diagonal entry."""
-        given = self.spec.initial_weight
-        return max(row[i] for i, row in enumerate(given)) if isinstance(given, tuple) else given
+        """The magnitude of W(0)'s largest watched entry."""
+        centre = self.initial_values.reshape(self.taps, self.channels, -1)[self.taps // 2]
+        return float(np.abs(np.diag(centre)).max())
 
     @property
     def overload_weight(self) -> int:
@@ -146,12 +253,12 @@ class Datapath:
 
     @property
     def leak_weight(self) -> int:
-        """Row and column i leak while w_ii is this or more."""
+        """Line i leaks while its watched weight is this or more."""
         return math.ceil(math.ldexp(self.spec.guard.leak_above, self.weight.bits - 1))
 
     @property
     def weight_limit(self) -> float:
-        """The value beyond which a diagonal weight cannot settle."""
+        """The value beyond which a watched weight cannot settle."""
         return self.weight.lsb * (
             self.leak_weight if self.spec.guard.leak else self.weight.max_code
         )
@@ -162,12 +269,18 @@ class Datapath:
         shift = floor_log2(self.leak_weight / (fastest_growth * LEAK_MARGIN))
         return min(max(shift, 1), self.weight.bits - 1)
 
+    # The hardware.
+
     @cached_property
     def layout(self) -> Layout:
-        cells = self.spec.array.cells
-        if isinstance(cells, str):
-            return full_layout(self.channels)
-        return layout_within(self.channels, cells)
+        """The fastest with no more cells than the spec allows."""
+        most = self.spec.array.cells
+        return [each for each in self.layouts if isinstance(most, str) or each.cells <= most][-1]
+
+    @property
+    def cells(self) -> int:
+        """Of all the layers."""
+        return self.layout.cells * self.spec.layers
 
     @property
     def commands_take_a_slot(self) -> bool:
@@ -176,7 +289,7 @@ class Datapath:
 
     @property
     def shares_products(self) -> bool:
-        return self.spec.array.shared_products and self.channels > 1
+        return bool(self.spec.array.shared_products) and self.channels > 1
 
     @property
     def tap_sum_bits(self) -> int:
@@ -189,47 +302,57 @@ class Datapath:
     def square(self, bits: int) -> Product:
         return Product(bits, bits, self.spec.array.dsp_size, square=True)
 
-    def update_product(self, square: bool) -> Product:
-        dsp = None if self.spec.array.lut_update else self.spec.array.dsp_size
-        bits = self.z.bits - self.z_zeros
-        return Product(bits, bits, dsp, square)
+    @property
+    def update_operand_bits(self) -> tuple[int, int]:
+        return (self.z.bits - self.z_zeros,) * 2
 
-    def products(self, shared: bool | None = None) -> Counter[Product]:
+    def update_product(self, square: bool = False) -> Product:
+        dsp = None if self.spec.array.lut_update else self.spec.array.dsp_size
+        return Product(*self.update_operand_bits, dsp, square)
+
+    def feedback_products(self) -> Counter[Product]:
+        """Those that make z from y."""
+        scaling = self.product(self.output.bits, self.step.gain_bits)
+        return Counter({scaling: len(self.layout.lines) * self.step.varies})
+
+    def _step_products(self) -> Counter[Product]:
+        found = Counter({self.square(self.step.gain_bits): int(self.step.varies)})
+        if normaliser := self.step.normaliser:
+            for symbol, power in normaliser.powers.items():
+                bits = min(power.operand.bits, (self.x if symbol == "x" else self.output).bits)
+                found[self.square(bits)] += len(self.layout.lines)
+            found[self.product(*normaliser.level_bits)] += 1
+        return found
+
+    @cached_property
+    def products(self) -> Counter[Product]:
         """Every product of two variables. An unsigned operand counts a zero for its sign."""
-        layout, step = self.layout, self.step
-        lines = len(layout.lines)
-        diagonals = lines if layout.is_full else 0  # cells that hold nothing but a w_ii
-        others = layout.cells - diagonals
         found: Counter[Product] = Counter()
-        if self.shares_products if shared is None else shared:
-            found[self.product(self.tap.bits, self.x.bits + 1)] += others
-            found[self.product(self.tap_sum_bits, self.x.bits)] += lines
-        else:
-            found[self.product(self.tap.bits, self.x.bits)] += 2 * others + diagonals
-        found[self.update_product(square=False)] += others
-        found[self.update_product(square=True)] += diagonals
-        if step.varies:
-            found[self.product(self.output.bits, step.gain_bits)] += lines
-        if normaliser := step.normaliser:
-            found[self.square(min(normaliser.x.operand.bits, self.x.bits))] += lines
-            found[self.square(min(normaliser.y.operand.bits, self.output.bits))] += lines
-            found[self.product(normaliser.x.root_bits + 1, normaliser.y_factor_bits + 1)] += 1
-        found[self.square(step.gain_bits)] += step.varies
-        return +found
+        for layer in self.layers:
+            found += layer.array_products() + layer.feedback_products() + layer._step_products()
+        return found
 
     @property
     def dsp_count(self) -> int:
-        return sum(count * product.dsp_count for product, count in self.products().items())
+        return sum(count * product.dsp_count for product, count in self.products.items())
+
+    # The clocks.
+
+    @property
+    def scales_update(self) -> bool:
+        return self.step.gain_frac > 0
 
     def stages_of(self, layout: Layout) -> Stages:
-        step, root_bits = self.step, None
-        if step.normaliser:
-            root_bits = (step.normaliser.x.root_bits, step.normaliser.y.root_bits, step.gain_bits)
-        return Stages(layout, step.gain_frac > 0, root_bits)
+        return Stages(layout, self.scales_update, self.prelude, self.step.root_bits)
 
     @cached_property
     def stages(self) -> Stages:
         return self.stages_of(self.layout)
+
+    def loops_of(self, layout: Layout) -> Loops:
+        """The longest of each kind, over the layers."""
+        loops = (layer.stages_of(layout).loops for layer in self.layers)
+        return Loops(*map(max, zip(*loops, strict=True)))
 
     @property
     def affordable_cycles(self) -> int | None:
@@ -242,14 +365,17 @@ class Datapath:
     @cached_property
     def timing(self) -> Timing:
         """The fastest schedule at which every loop closes within the samples it is given."""
-        loops = self.stages.loops
+        if self.index:
+            return self.first.timing
+        loops = self.loops_of(self.layout)
         cycles = max(
             self.layout.turns,
             ceil_div(loops.update, self.update_delay + 1),
             ceil_div(loops.restart, self.restart_delay + 1) if self.spec.guard.restart else 1,
             ceil_div(loops.step, self.spec.step.interval),
         )
-        return Timing.choose(self.stages, cycles, self.affordable_cycles, self.interface.transfers)
+        stages = [layer.stages for layer in self.layers]
+        return Timing.choose(stages, cycles, self.affordable_cycles, self.interface.transfers)
 
     def taken(self, line: range) -> int:
         """When a line's input leaves its buffer: when it is needed, or the next sample is due."""
@@ -261,72 +387,26 @@ class Datapath:
         affordable = self.affordable_cycles
         return affordable is None or self.timing.cycles_per_sample <= affordable
 
-    def check(self) -> None:
-        """Refuse keys that contradict each other, and words too wide to model exactly."""
-        formats = self.spec.formats
-        for key, bits, word, fmt in (
-            ("multiplier_bits", formats.multiplier_bits, "weight", self.weight),
-            ("update_bits", formats.update_bits, "output", self.output),
-        ):
-            if bits > fmt.bits:
-                raise InputError(
-                    f"formats.{key} = {bits} is more than the {fmt.bits} bits "
-                    f"of formats.{word} = {fmt}"
-                )
-        self._check_initial_weight()
-        for word, fmt in (("input", self.input), ("output", self.output)):
-            if fmt.bits > (lane := self.interface.lane_bits(fmt)):
-                raise InputError(f"formats.{word} = {fmt} does not fit ports.lane_bits = {lane}")
-        for node, bits, limit, keys in self._widths():
-            if bits > limit:
-                raise InputError(
-                    f"{node} needs {bits} bits, and the limit is {limit}: change {keys}"
-                )
-        if not self.keeps_up:
-            cure = "array.update_delay" if self.layout.is_full else "array.cells"
-            raise InputError(
-                f"a sample takes {self.timing.cycles_per_sample} clocks, and array.clock gives "
-                f"{self.affordable_cycles} at array.sample_rate: raise array.clock"
-                + f" or {cure}"
-                * (self.timing.cycles_per_sample > self.interface.transfers)
-            )
-
-    def _check_initial_weight(self) -> None:
-        given = self.spec.initial_weight
-        rows = given if isinstance(given, tuple) else ((given,),)
-        if isinstance(given, tuple) and len(given) != self.channels:
-            raise InputError(
-                f"initial_weight has {len(given)} rows, and the spec has {self.channels} channels"
-            )
-        for value in (max(map(max, rows)), min(map(min, rows))):
-            if not self.weight.min_code <= self.weight_code(value) <= self.weight.max_code:
-                raise InputError(
-                    f"initial_weight's {value:g} does not fit formats.weight = {self.weight}"
-                )
-        if self.starts_from_matrix and self.spec.guard.restart and is_indefinite(rows):
-            raise InputError(
-                "initial_weight has a negative eigenvalue, so W would diverge and restart for ever"
-            )
-
-    def _widths(self) -> list[tuple[str, int, int, str]]:
+    def widths(self) -> list[Width]:
+        """The words that have a limit."""
         update_keys = "formats.update_bits, formats.output, formats.weight or step.size"
         sum_keys = "formats.input, formats.multiplier_bits or formats.output"
         tap_keys = "formats.weight or formats.multiplier_bits"
         sum_bits = max(self.line_sum.bits - min(self.output_shift, 0), self.output_shift + 1)
         error_bits = max(self.error.bits, self.update_shift + 1)
         widths = [
-            ("x", self.x.bits, MAX_CODE_BITS, "formats.input or dc.extra_bits"),
-            ("the part of W below the multiplier", self.tap_shift, MAX_CODE_BITS, tap_keys),
-            ("the sum W x", sum_bits, MAX_WORD_BITS, sum_keys),
-            ("the update I - y y^T", error_bits, MAX_WORD_BITS, update_keys),
+            Width("x", self.x.bits, MAX_CODE_BITS, "formats.input or dc.extra_bits"),
+            Width("the part of W below the multiplier", self.tap_shift, MAX_CODE_BITS, tap_keys),
+            Width("the sum W x", sum_bits, MAX_WORD_BITS, sum_keys),
+            Width("the update I - y y^T", error_bits, MAX_WORD_BITS, update_keys),
         ]
         if normaliser := self.step.normaliser:
             power_keys = "step.initial_power, step.smoothing or step.delta"
-            power_bits = max(normaliser.x.bits, normaliser.y.bits)
+            power_bits = max(power.bits for power in normaliser.powers.values())
             smoothed_bits = power_bits + normaliser.smoothing_shift
             widths += [
-                ("the signal power", power_bits, MAX_ROOT_OPERAND_BITS, power_keys),
-                ("the smoothed signal power", smoothed_bits, MAX_WORD_BITS, power_keys),
-                ("the step's quotient", self.step.numerator_bits, 62, "step.delta"),
+                Width("the signal power", power_bits, MAX_ROOT_OPERAND_BITS, power_keys),
+                Width("the smoothed signal power", smoothed_bits, MAX_WORD_BITS, power_keys),
+                Width("the step's quotient", self.step.numerator_bits, 62, "step.delta"),
             ]
         return widths

@@ -13,25 +13,32 @@ from pydantic import ValidationError
 
 from decorrgen.errors import InputError
 from decorrgen.reading import read_at_most
-from decorrgen.spec.local import LocalSpec
+from decorrgen.spec.base import Spec
 from decorrgen.spec.matrix import names_a_file
+from decorrgen.spec.rules import RULES, rule_module
 from decorrgen.spec.tables import Table
 
 KeySource = str | os.PathLike[str] | Mapping[str, Any] | Table
-SpecSource = str | os.PathLike[str] | Mapping[str, Any] | LocalSpec
+SpecSource = str | os.PathLike[str] | Mapping[str, Any] | Spec
 _T = TypeVar("_T", bound=Table)
 
 MAX_FILE_BYTES = 1 << 20
 
 
-def load_spec(source: SpecSource, overrides: Mapping[str, Any] | None = None) -> LocalSpec:
+def load_spec(source: SpecSource, overrides: Mapping[str, Any] | None = None) -> Spec:
     """A resolved Spec from a TOML file, a mapping or another Spec. Keys may be dotted."""
-    return validate(LocalSpec, read_keys(source, overrides))
+    keys = read_keys(source, overrides)
+    rule = str(given := keys.get("rule", "local")).strip().lower()
+    if rule not in RULES:
+        raise InputError(f"rule = {given!r:.60}: must be one of {', '.join(RULES)}")
+    spec: Spec = validate(rule_module("spec", rule).RuleSpec, keys)
+    return spec
 
 
-def dump_spec(spec: LocalSpec) -> str:
+def dump_spec(spec: Spec) -> str:
     """The TOML of a resolved spec: every key, with no default left to a later release."""
-    return tomli_w.dumps(spec.model_dump(exclude_none=True))
+    keys = spec.model_dump(exclude_none=True)
+    return tomli_w.dumps({name: value for name, value in keys.items() if value != {}})
 
 
 def read_keys(source: KeySource, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:

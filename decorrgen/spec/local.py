@@ -1,146 +1,153 @@
-"""The Spec of the local rule, W += eta (I - y y^T), and its defaults."""
+"""The local rule, (12) of Douglas and Cichocki: W += eta (I - y y^T), on a triangle of cells."""
 
-import math
-from typing import Annotated, Literal, Self
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import accumulate
 
-from pydantic import AfterValidator, Field, model_validator
+import numpy as np
 
-from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format, Rounding
-from decorrgen.spec.datapath import Datapath
-from decorrgen.spec.layout import ceil_div, full_layout, layouts
-from decorrgen.spec.names import check_module_name
-from decorrgen.spec.tables import (
-    DERIVED,
-    MAX_CHANNELS,
-    MAX_WEIGHT_BITS,
-    AnyCase,
-    Array,
-    Dc,
-    Formats,
-    GainOrMatrix,
-    Guard,
-    Ports,
-    Step,
-    Table,
-)
+from decorrgen.spec.base import Spec
+from decorrgen.spec.datapath import Datapath, Places
+from decorrgen.spec.inventory import Inventory
+from decorrgen.spec.layout import Layout, Place, worthwhile
+from decorrgen.spec.product import Product
 
-DSP_BITS = 18
-# Up to here a product takes fewer LUTs than an FPGA has for each of its DSP blocks.
-MAX_LUT_UPDATE_BITS = 10
-# Fewer refreshes than the pipeline could manage: the step moves slowly, and the models run faster.
-MIN_AUTO_INTERVAL = 64
+REPLAY = 2  # clocks to write a column that leaves the line, and to read it for the next pass
 
 
-class LocalSpec(Table):
-    """A validated spec in which every default has been resolved. See docs/spec.md."""
+@dataclass(frozen=True)
+class Triangle(Layout):
+    """Row r holds w_r0 ... w_rr. docs/architecture.md draws it.
 
-    version: Annotated[int, Field(ge=1, le=1)] = 1
-    name: Annotated[str, AfterValidator(check_module_name)] = "whitener"
-    channels: Annotated[int, Field(ge=1, le=MAX_CHANNELS)]
-    rule: Annotated[Literal["local"], AnyCase] = "local"
-    layers: Annotated[int, Field(ge=1, le=1)] = 1
-    input_shift: Annotated[int, Field(ge=-32, le=32)] = 0
-    initial_weight: GainOrMatrix = DERIVED
-    remove_dc: bool = True
-    control: Annotated[Literal["none", "axi-lite"], AnyCase] = "none"
-    formats: Formats = Formats()
-    step: Step = Step()
-    dc: Dc = Dc()
-    guard: Guard = Guard()
-    array: Array = Array()
-    ports: Ports = Ports()
+    A line carries its columns in turn, one a clock, through a cell for each row that reaches them.
+    With fewer cells than channels there is one line, and its cells take the rows in several passes.
+    """
+
+    rows: int  # served at once
 
     @property
-    def datapath(self) -> Datapath:
-        return Datapath(self)
+    def multipass(self) -> bool:
+        return self.rows < self.channels
 
     @property
-    def step_varies(self) -> bool:
-        return self.step.normalize or self.control != "none"
+    def cells(self) -> int:
+        return sum(self.rows - line.start for line in self.lines)
 
-    @model_validator(mode="after")
-    def _resolve(self) -> Self:
-        self._resolve_formats()
-        self._resolve_array()
-        self.datapath.check()
-        return self
+    @cached_property
+    def passes(self) -> list[range]:
+        """The rows of each pass. The short one comes first, where the rows are shortest."""
+        stops = range(self.channels, 0, -self.rows)[::-1]
+        return [range(max(stop - self.rows, 0), stop) for stop in stops]
 
-    def _fill(self, table: str, **defaults: object) -> None:
-        current = getattr(self, table)
-        missing = {key: value for key, value in defaults.items() if getattr(current, key) is None}
-        self.__dict__[table] = current.model_copy(update=missing)
+    @property
+    def shortest_pass(self) -> int:
+        """A column has to come round before the next pass can begin."""
+        return self.rows + REPLAY
 
-    def _resolve_formats(self) -> None:
-        x, y = self.formats.input, self.formats.output
-        # A finer input can be quieter, and quieter input needs larger weights.
-        depth = min(max(x.bits - 16, 0), 12) // 2
-        # Defaults follow the input's full scale, so moving its binary point changes little.
-        weight_int_bits = 12 + depth - (x.int_bits - 1)
-        # Normalising divides the step by up to 2^5 full scales; rounding needs four bits more.
-        step_bits = math.ceil(-math.log2(self.step.size)) + 9
-        weight_frac = max(step_bits, DSP_BITS) + x.int_bits - 1
-        self._fill(
-            "formats",
-            weight=Format(weight_int_bits, 0).with_bits(
-                min(weight_int_bits + weight_frac, MAX_WEIGHT_BITS)
-            ),
-            update_bits=min(self._update_bits_needed(), y.bits),
-        )
-        weight, update_bits = self.formats.weight, self.formats.update_bits
-        self._fill(
-            "formats",
-            multiplier_bits=min(DSP_BITS + depth, weight.bits),
-            update_guard_bits=_room_in_dsp(update_bits, 6) if self.step_varies else 0,
-        )
-        self._fill("step", delta=x.full_scale * 2.0 ** -(7 + depth))
-        self._fill("dc", extra_bits=_room_in_dsp(x.bits, 2))
-        if self.initial_weight is None:
-            self.__dict__["initial_weight"] = min(1.0, weight.full_scale / 2, 16 / x.full_scale)
+    @cached_property
+    def pass_starts(self) -> list[int]:
+        lengths = (max(rows.stop, self.shortest_pass) for rows in self.passes[:-1])
+        return list(accumulate(lengths, initial=0))
 
-    def _update_bits_needed(self) -> int:
-        """A fixed step needs little of y, unless the output is meant to be very exact."""
-        y = self.formats.output
-        if self.step_varies or y.bits > 16 or self.formats.rounding is Rounding.FLOOR:
-            return 16
-        # The bias that rounding y leaves falls by 12 dB a bit, as the steady error does with 2^-4.
-        return max(8, y.int_bits + max(3, math.ceil(-math.log2(self.step.size) / 4)))
+    @property
+    def turns(self) -> int:
+        return self.pass_starts[-1] + self.width
 
-    def _resolve_array(self) -> None:
-        if self.array.cells == "auto":
-            self._resolve_cells()
-        path = self.datapath
+    @property
+    def crossing(self) -> int:
+        return self.pass_starts[-1] + self.rows
+
+    @cached_property
+    def row_places(self) -> list[tuple[int, int]]:
+        """For each row, the cell of a line that serves it, and the first turn of its pass."""
+        return [
+            (row - rows.start, start)
+            for rows, start in zip(self.passes, self.pass_starts, strict=True)
+            for row in rows
+        ]
+
+    def places(self) -> Iterator[Place]:
+        for column in range(self.channels):
+            line, turn = divmod(column, self.width)
+            for row in range(column, self.channels):
+                cell, start = self.row_places[row]
+                yield Place(cell, line, start + turn)
+
+
+@cache
+def triangles(channels: int) -> Sequence[Triangle]:
+    one_line = [Triangle(channels, channels, rows) for rows in range(1, channels)]
+    one_pass = [Triangle(channels, width, channels) for width in range(channels, 0, -1)]
+    return worthwhile(one_line + one_pass)
+
+
+@cache
+def symmetric_places(n: int) -> Places:
+    """The upper triangle, by rows."""
+    i, j = np.triu_indices(n)
+    places = np.empty((n, n), np.intp)
+    places[i, j] = places[j, i] = np.arange(len(i))
+    return places
+
+
+class LocalPath(Datapath):
+    equation = "W(k+1) = W(k) + η (I − y(k−D) y(k−D)ᵀ)"  # noqa: RUF001
+    layout: Triangle
+
+    @property
+    def places(self) -> Places:
+        return symmetric_places(self.channels)
+
+    @property
+    def layouts(self) -> Sequence[Triangle]:
+        return triangles(self.channels)
+
+    def array_defaults(self) -> dict[str, object]:
         # Sharing halves a cell's multipliers, and adds one to each line.
-        saves = path.products(shared=True).total() < path.products(shared=False).total()
-        self._fill("array", shared_products=saves, lut_update=path.z.bits <= MAX_LUT_UPDATE_BITS)
-        self._resolve_delays()
+        return {"shared_products": self._forward(True).total() < self._forward(False).total()}
 
-    def _resolve_cells(self) -> None:
-        """The fewest that keep up. If none does, the check on the full array says so."""
-        if self.array.sample_rate is None or self.array.clock is None:
-            raise InputError('array.cells = "auto" needs array.sample_rate and array.clock, in Hz')
-        for layout in layouts(self.channels):
-            cells = "full" if layout.is_full else layout.cells
-            trial = self.model_copy(
-                update={"array": self.array.model_copy(update={"cells": cells})}
-            )
-            trial._resolve_delays()
-            if trial.datapath.keeps_up:
-                break
-        self.__dict__["array"] = self.array.model_copy(update={"cells": cells})
+    @property
+    def _diagonals(self) -> int:
+        """Cells that hold nothing but a w_ii."""
+        return self.channels * self.layout.is_full
 
-    def _resolve_delays(self) -> None:
-        path = self.datapath
-        needed = ceil_div(path.stages.loops.update, path.layout.turns) - 1
-        self._fill("array", update_delay=max(needed, 1))
-        # The other loops follow the full array, so that for one delay all arrays give one output.
-        delay, loops = self.array.update_delay, path.stages_of(full_layout(self.channels)).loops
-        cycles = ceil_div(loops.update, delay + 1)
-        # They get as many samples as they need so as not to lower the rate.
-        interval = 1 << (ceil_div(loops.step, cycles) - 1).bit_length()
-        self._fill("step", interval=max(interval, MIN_AUTO_INTERVAL) if delay else 1)
-        self._fill("guard", restart_delay=max(delay, ceil_div(loops.restart, cycles) - 1))
+    def _forward(self, shared: bool) -> Counter[Product]:
+        others = self.layout.cells - self._diagonals
+        found: Counter[Product] = Counter()
+        if shared:
+            found[self.product(self.tap.bits, self.x.bits + 1)] += others
+            found[self.product(self.tap_sum_bits, self.x.bits)] += len(self.layout.lines)
+        else:
+            found[self.product(self.tap.bits, self.x.bits)] += 2 * others + self._diagonals
+        return found
+
+    def array_products(self) -> Counter[Product]:
+        found = self._forward(self.shares_products)
+        found[self.update_product(square=False)] += self.layout.cells - self._diagonals
+        found[self.update_product(square=True)] += self._diagonals
+        return found
+
+    def count_array(self, found: Inventory) -> None:
+        layout = self.layout
+        carried = self.x.bits + self.z.bits
+        summed = self.line_sum.bits + self.tap_sum_bits * self.shares_products
+        passing = 2 * layout.cells - self._diagonals
+        found.add(passing, carried + summed, 0)
+        # In a full array, a row's first cell has nothing to add to.
+        found.add(passing - self._diagonals, 0, summed)
+        found.add(layout.cells, 0, self.x.bits * self.shares_products)
+        if not layout.is_full:
+            found.add(layout.cells + layout.rows, 8, carried + summed)
+        if layout.multipass:
+            taps = [self.tap_sum_bits] * self.shares_products
+            for bits in (self.z.bits + 1, self.x.bits, *taps, self.line_sum.bits + 5):
+                found.add_memory(1, self.channels - layout.rows, bits)
+        if self.step.varies:
+            found.add(layout.rows - 1 + layout.lines[-1].start, self.step.gain_square_bits, 0)
 
 
-def _room_in_dsp(bits: int, wanted: int) -> int:
-    return min(max(DSP_BITS - bits, 0), wanted)
+class RuleSpec(Spec):
+    path_type = LocalPath
+    own_keys = ("layers", "array.shared_products")

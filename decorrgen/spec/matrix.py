@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from decorrgen.errors import InputError
+from decorrgen.fixedpoint import Values
 from decorrgen.output import replacing
 from decorrgen.reading import read_at_most
 
@@ -24,8 +25,8 @@ def names_a_file(value: object) -> bool:
     return isinstance(value, str | Path) and Path(value).suffix.lower() in SUFFIXES
 
 
-def symmetric_matrix(value: Any) -> Matrix:
-    """From rows, an array or a file. The upper triangle is kept."""
+def matrix_of(value: Any) -> Matrix:
+    """From rows, an array or a file. Several matrices become one, each below the last."""
     rows = _read(Path(value)) if names_a_file(value) else value
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":
         raise InputError("holds integers, which could be codes or values: give values, as floats")
@@ -33,32 +34,44 @@ def symmetric_matrix(value: Any) -> Matrix:
         w = np.array(rows).astype(np.float64, casting="same_kind")
     except (ValueError, TypeError):
         raise InputError("must be rows of real numbers, all of one length") from None
-    if w.ndim != 2 or w.shape[0] != w.shape[1]:
-        raise InputError(f"has shape {list(w.shape)}, and must be square")
+    if not w.size or not (w.ndim == 2 or (w.ndim == 3 and w.shape[1] == w.shape[2])):
+        raise InputError(f"has shape {list(w.shape)}, and must be one or more square matrices")
     if not (np.abs(w) <= 2.0**64).all():
         raise InputError("holds NaN, infinity or a number above 2^64")
-    if len(uneven := np.argwhere(np.abs(w - w.T) > TOLERANCE * np.abs(w).max(initial=0))):
-        i, j = uneven[0]
+    return tuple(map(tuple, w.reshape(-1, w.shape[-1]).tolist()))
+
+
+def tied(w: Values, places: NDArray[np.intp], name: str) -> Values:
+    """`w` with the entries that share a place made equal to the first. They must nearly be."""
+    first = np.unique(places, return_index=True)[1][places]
+    even: Values = w.ravel()[first]
+    if len(uneven := np.argwhere(np.abs(w - even) > TOLERANCE * np.abs(w).max())):
+        other = tuple(uneven[0].tolist())
+        kept = [int(index) for index in np.unravel_index(first[other], w.shape)]
         raise InputError(
-            f"must be symmetric, as the rule's W is: [{i}, {j}] is {w[i, j]:g} "
-            f"and [{j}, {i}] is {w[j, i]:g}"
+            f"{name} must be symmetric, as the rule's W is: {kept} is {even[other]:g} "
+            f"and {list(other)} is {w[other]:g}"
         )
-    return tuple(map(tuple, (np.triu(w) + np.triu(w, 1).T).tolist()))
+    return even
 
 
-def is_indefinite(matrix: Matrix) -> bool:
-    eigenvalues = np.linalg.eigvalsh(matrix)
-    return bool(eigenvalues[0] < -TOLERANCE * abs(eigenvalues[-1]) or np.diag(matrix).min() < 0)
+def is_indefinite(taps: Values) -> bool:
+    """Whether a filter that is symmetric about its centre has a negative gain at any frequency."""
+    centre = len(taps) // 2
+    padded = np.pad(taps, ((0, 8 * centre), (0, 0), (0, 0)))
+    gains = np.linalg.eigvalsh(np.fft.rfft(np.roll(padded, -centre, axis=0), axis=0))
+    return bool(gains.min() < -TOLERANCE * abs(gains.max()) or np.diag(taps[centre]).min() < 0)
 
 
-def write_matrix(path: Path, w: ArrayLike) -> None:
+def write_matrix(path: Path, w: Values) -> None:
     """With every digit, so that it reads back the same."""
     suffix = path.suffix.lower()
     with replacing(path) as draft, draft.open("wb") as file:
         if suffix == ".npy":
             np.save(file, w)
         else:
-            np.savetxt(file, w, "%.17g", {".csv": ",", ".tsv": "\t"}.get(suffix, " "))
+            separator = {".csv": ",", ".tsv": "\t"}.get(suffix, " ")
+            np.savetxt(file, w.reshape(-1, w.shape[-1]), "%.17g", separator)
 
 
 def _read(path: Path) -> Any:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 WORD_BITS, WORD_BYTES = 32, 4
 MAGIC = int.from_bytes(b"DCRG")
 OKAY, SLVERR = 0, 2
-_FIRST_BUFFER = 0x80
+_FIRST_STEP, _FIRST_BUFFER = 0x40, 0x80
 COUNTERS = dict(zip(("SATURATIONS", "RESTARTS", "LEAKS"), STATUS_PINS, strict=True))
 
 
@@ -47,9 +47,15 @@ class Register:
     reset: int = 0
     shape: tuple[int, ...] = ()
     signed: bool = False
-    frac: int | None = None  # if it stands for a real number
+    lsb: float | None = None  # if it stands for a real number
+    layer: int = 0
     buffered: bool = False  # part of the buffer that SNAPSHOT and LOAD use
     constant: bool = False
+
+    @property
+    def kind(self) -> str:
+        """The name without the layer's number."""
+        return self.name.rpartition("_")[0] if self.layer else self.name
 
     @property
     def words(self) -> int:
@@ -83,9 +89,10 @@ class Location(NamedTuple):
 
 class RegisterMap(dict[str, Register]):
     def __init__(self, path: "Datapath") -> None:
-        registers = [*_controls(path), *_packed(_buffer(path))]
-        facts = [(r.name, r.offset, r.bits, r.shape, r.frac, r.reset) for r in registers]
-        signature = zlib.crc32(repr(facts).encode())
+        buffer = [register for layer in path.layers for register in _buffer(layer)]
+        registers = [*_controls(path), *_packed(buffer)]
+        facts = [(r.name, r.offset, r.bits, r.shape, r.lsb, r.reset) for r in registers]
+        signature = zlib.crc32(repr((path.spec.rule, facts)).encode())
         identity = [
             ("ID", "The letters DCRG", MAGIC),
             (
@@ -106,6 +113,15 @@ class RegisterMap(dict[str, Register]):
         return [register for register in self.values() if register.buffered]
 
     @property
+    def steps(self) -> list[Register]:
+        return [register for register in self.values() if register.kind == "STEP"]
+
+    @property
+    def index_bits(self) -> int:
+        """Enough for any index of any array."""
+        return max(1, *(bits for register in self.values() for bits in register.index_bits))
+
+    @property
     def address_bits(self) -> int:
         return max(register.offset + register.span - 1 for register in self.values()).bit_length()
 
@@ -122,8 +138,6 @@ class RegisterMap(dict[str, Register]):
 
 
 def _controls(path: "Datapath") -> list[Register]:
-    setting = path.step.setting
-    assert setting
     return [
         Register("FREEZE", 0x10, "rw", "While it is 1, W does not change by itself", bits=1),
         Register("COMMAND", 0x14, "w", "The response comes when the command is done"),
@@ -136,33 +150,41 @@ def _controls(path: "Datapath") -> list[Register]:
             Register(name, 0x24 + index * WORD_BYTES, "r", f"Samples delivered with {pin} high")
             for index, (name, pin) in enumerate(COUNTERS.items())
         ),
-        Register(
-            *("STEP", 0x40, "rw", "The step size of each layer"),
-            reset=setting.initial,
-            shape=(path.spec.layers,),
-            frac=setting.frac,
-        ),
+        *map(_step, path.layers),
     ]
 
 
-def _buffer(path: "Datapath") -> list[Register]:
-    n, found = path.channels, []
+def _step(layer: "Datapath") -> Register:
+    setting = layer.step.setting
+    assert setting
+    size = "The magnitude of the step" if layer.mirrored else "The step size"
+    offset = _FIRST_STEP + layer.index * WORD_BYTES
+    return _of_layer(layer, Register("STEP", offset, "rw", size, reset=setting.initial, lsb=setting.lsb))
+
+
+def _buffer(layer: "Datapath") -> list[Register]:
+    found = []
 
     def add(name: str, meaning: str, bits: int, frac: int, *shape: int) -> None:
-        register = Register(
-            name, 0, "rw", meaning, bits, 0, shape, bool(shape), frac, buffered=True
-        )
-        found.append(register)
+        register = Register(name, 0, "rw", meaning, bits, 0, shape, bool(shape), 2.0**-frac)
+        found.append(_of_layer(layer, replace(register, buffered=True)))
 
-    if normaliser := path.step.normaliser:
-        for symbol, power in (("x", normaliser.x), ("y", normaliser.y)):
+    if normaliser := layer.step.normaliser:
+        for symbol, power in normaliser.powers.items():
             meaning = f"The smoothed power of {symbol}"
             add(f"POWER_{symbol.upper()}", meaning, power.bits, 2 * power.operand.frac)
-    if path.spec.remove_dc:
-        add("DC", "Each channel's DC estimate, in x's units", path.dc.bits, path.dc.frac, n)
-    meaning = "W. The addresses of [i][j] and [j][i] reach the same word"
-    add("WEIGHT", meaning, path.weight.bits, path.weight.frac, n, n)
+    if layer.spec.remove_dc:
+        meaning = "Each channel's DC estimate, in x's units"
+        add("DC", meaning, layer.dc.bits, layer.dc.frac, layer.channels)
+    ties = ". Entries that W's symmetry ties are one word" * (layer.weight_count < layer.places.size)
+    add("WEIGHT", f"W{ties}", layer.weight.bits, layer.weight.frac, *layer.places.shape)
     return found
+
+
+def _of_layer(layer: "Datapath", register: Register) -> Register:
+    title = f"Layer {layer.index + 1}: " * (layer.first.spec.layers > 1)
+    name = register.name + layer.suffix
+    return replace(register, name=name, meaning=title + register.meaning, layer=layer.index)
 
 
 def _packed(registers: list[Register]) -> list[Register]:

@@ -14,6 +14,6 @@ class Status(IntFlag):
 STATUS_MEANINGS = {
     "saturated": "An x, a y or a weight was limited for the sample on offer",
     "restarted": "The sample on offer is the first after a restart",
-    "leaking": "A diagonal weight is at its limit: a channel is dead, repeated or too quiet",
+    "leaking": "A weight is at its limit: a channel is dead, repeated or too quiet",
 }
 STATUS_PINS = list(STATUS_MEANINGS)

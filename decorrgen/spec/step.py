@@ -7,9 +7,12 @@ word must span, and leaves every cell a constant shift.
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from decorrgen.fixedpoint import Format
-from decorrgen.spec.tables import Step
+
+if TYPE_CHECKING:
+    from decorrgen.spec.base import Spec
 
 FIXED_GAIN_FRAC = 8
 VARYING_GAIN_FRAC = 15
@@ -20,6 +23,28 @@ MAX_POWER_OPERAND_BITS = 22
 DIVISOR_EXTRA_FRAC = 2
 # At run time the step is an unsigned word, in which the spec's step leaves this many bits spare.
 SETTING_BITS, SETTING_HEADROOM = 32, 4
+KNEE = 1 + math.sqrt(2)  # (33) changes form where sqrt(beta_y) is this
+
+
+@dataclass(frozen=True)
+class InputLaw:
+    """(34): eta0 over the levels of x and y. Each power counts once for every tap."""
+
+    taps: int = 1
+
+    def divisor(self, delta: float, power_x: float, power_y: float) -> float:
+        return delta + math.sqrt(self.taps * power_x) * (1 + math.sqrt(self.taps * power_y))
+
+
+@dataclass(frozen=True)
+class OutputLaw:
+    """(33): eta0 over the level of y."""
+
+    def divisor(self, delta: float, power_x: float, power_y: float) -> float:
+        return delta - 1 + power_y if power_y > KNEE**2 else 2 * (delta + math.sqrt(power_y))
+
+
+Law = InputLaw | OutputLaw
 
 
 @dataclass(frozen=True)
@@ -37,25 +62,37 @@ class PowerPath:
 
 @dataclass(frozen=True)
 class Normaliser:
-    """gain = isqrt(numerator // (delta + (rx * (one + ry) >> divisor_shift))), at most 1."""
+    """gain = isqrt(numerator // divisor), at most 1, from the roots rx and ry of the powers.
 
-    x: PowerPath
+    With x, the divisor is delta + (rx * (y_offset + ry) >> divisor_shift). Without, it is
+    2 * (delta + ry) up to `knee`, and then delta - 1 + ry^2.
+    """
+
+    x: PowerPath | None
     y: PowerPath
     smoothing_mantissa: int  # 1 - lambda = mantissa * 2^-smoothing_shift
     smoothing_shift: int
     delta: int
     divisor_shift: int
     numerator: int
+    y_offset: int
+
+    knee = math.floor(KNEE * 2**POWER_FRAC)
 
     @property
-    def y_factor_bits(self) -> int:
-        """Of one + ry, unsigned."""
-        return ((1 << self.y.root_bits) - 1 + (1 << self.y.operand.frac)).bit_length()
+    def powers(self) -> dict[str, PowerPath]:
+        return {"x": self.x, "y": self.y} if self.x else {"y": self.y}
+
+    @property
+    def level_bits(self) -> tuple[int, int]:
+        """Of the two factors in the divisor, each with a zero for its sign."""
+        y_factor = (1 << self.y.root_bits) - 1 + self.y_offset
+        return (self.x or self.y).root_bits + 1, y_factor.bit_length() + 1
 
 
 @dataclass(frozen=True)
 class Setting:
-    """eta0 = code * 2^-frac, for a step that the control port sets.
+    """|eta0| = code * unit * 2^-frac, for a step that the control port sets.
 
     The code, shifted left by `shift`, is a normalised step's numerator or a fixed one's gain^2.
     """
@@ -63,6 +100,11 @@ class Setting:
     frac: int
     initial: int
     shift: int = 0
+    unit: int = 1
+
+    @property
+    def lsb(self) -> float:
+        return math.ldexp(self.unit, -self.frac)
 
     @classmethod
     def of(cls, size: Fraction) -> "Setting":
@@ -78,12 +120,15 @@ class StepPath:
     shift: int
     gain_frac: int
     gain: int  # the constant, or the normaliser's value before its first result
-    normaliser: Normaliser | None
+    varies: bool
+    normaliser: Normaliser | None = None
     setting: Setting | None = None
 
     @property
-    def varies(self) -> bool:
-        return bool(self.normaliser or self.setting)
+    def root_bits(self) -> tuple[int, int, int] | None:
+        if not (normaliser := self.normaliser):
+            return None
+        return normaliser.x.root_bits if normaliser.x else 0, normaliser.y.root_bits, self.gain_bits
 
     @property
     def numerator_bits(self) -> int:
@@ -102,27 +147,43 @@ class StepPath:
         return 2 * self.gain_frac + 1
 
 
-def derive_step(step: Step, channels: int, x: Format, y: Format, settable: bool) -> StepPath:
-    size = Fraction(step.size)
-    setting = Setting.of(size) if settable else None
-    if setting and not step.normalize:
+def derive_step(spec: "Spec", law: Law, x: Format) -> StepPath:
+    """For the step with its boost. A schedule takes that off by shifting the gain."""
+    size, boost = abs(Fraction(spec.step.size)), spec.step.boost
+    setting = Setting.of(size) if spec.control != "none" else None
+    if spec.step.normalize:
+        return _normalised(spec, law, x, setting)
+    if setting:
         setting = replace(setting, shift=2 * VARYING_GAIN_FRAC - SETTING_BITS)
+        shift = setting.frac - SETTING_BITS - floor_log2(boost)
         root = math.isqrt(setting.shifted(setting.initial))
-        return StepPath(setting.frac - SETTING_BITS, VARYING_GAIN_FRAC, root, None, setting)
-    if not step.normalize:
-        shift = floor_log2(1 / size)
-        gain = Fraction(round(math.sqrt(size * _two_to(shift)) * 2**FIXED_GAIN_FRAC))
-        gain /= 2**FIXED_GAIN_FRAC
-        return StepPath(shift, floor_log2(gain.denominator), gain.numerator, None)
+        return StepPath(shift, VARYING_GAIN_FRAC, root, True, None, setting)
+    shift = floor_log2(1 / (size * boost))
+    frac = VARYING_GAIN_FRAC if spec.step_varies else FIXED_GAIN_FRAC
+    code = round(math.sqrt(size * boost * _two_to(shift)) * 2**frac)
+    if spec.step_varies:
+        return StepPath(shift, frac, code, varies=True)
+    gain = Fraction(code, 2**frac)
+    return StepPath(shift, floor_log2(gain.denominator), gain.numerator, varies=False)
 
-    x_frac = POWER_FRAC - floor_log2(Fraction(step.delta))
-    x_bits = min(max(x.int_bits + x_frac, 2), MAX_POWER_OPERAND_BITS)
-    x_power = _power_path(x.with_bits(x_bits), channels, step.initial_power)
-    y_power = _power_path(y.with_frac(POWER_FRAC), channels, step.initial_power)
 
-    divisor_scale = _two_to(x_power.operand.frac + DIVISOR_EXTRA_FRAC)
-    delta = max(round(Fraction(step.delta) * divisor_scale), 1)
-    shift = floor_log2(delta / divisor_scale / size)
+def _normalised(spec: "Spec", law: Law, x: Format, setting: Setting | None) -> StepPath:
+    step, channels = spec.step, spec.channels
+    y_power = _power_path(spec.formats.output.with_frac(POWER_FRAC), channels, step.initial_power)
+    # With several taps, the numerator and the divisor are both divided by their number.
+    taps = law.taps if isinstance(law, InputLaw) else 1
+    x_power, y_offset, exact_delta = None, 0, Fraction(step.delta) / taps
+    if isinstance(law, InputLaw):
+        x_frac = POWER_FRAC - floor_log2(exact_delta)
+        x_bits = min(max(x.int_bits + x_frac, 2), MAX_POWER_OPERAND_BITS)
+        x_power = _power_path(x.with_bits(x_bits), channels, step.initial_power)
+        y_offset = round(2**POWER_FRAC / math.sqrt(taps))
+
+    divisor_scale = _two_to((x_power or y_power).operand.frac + DIVISOR_EXTRA_FRAC)
+    delta = max(round(exact_delta * divisor_scale), 1)
+    boost = Fraction(step.boost, taps)
+    size = abs(Fraction(step.size)) * boost
+    shift = floor_log2((delta if x_power else 2 * delta) / divisor_scale / size)
 
     rate = 1 - Fraction(step.smoothing)
     rate_scale = _two_to(SMOOTHING_MANTISSA_BITS - 1 - floor_log2(rate))
@@ -130,7 +191,9 @@ def derive_step(step: Step, channels: int, x: Format, y: Format, settable: bool)
 
     scale = divisor_scale * _two_to(shift + 2 * VARYING_GAIN_FRAC)
     if setting:
-        setting = replace(setting, shift=floor_log2(scale) - setting.frac)
+        # The register holds eta0 / taps, so that the numerator is a shift of it.
+        setting = Setting.of(size / step.boost)
+        setting = replace(setting, shift=floor_log2(scale * step.boost) - setting.frac, unit=taps)
     normaliser = Normaliser(
         x=x_power,
         y=y_power,
@@ -139,8 +202,9 @@ def derive_step(step: Step, channels: int, x: Format, y: Format, settable: bool)
         delta=delta,
         divisor_shift=POWER_FRAC - DIVISOR_EXTRA_FRAC,
         numerator=setting.shifted(setting.initial) if setting else math.floor(size * scale),
+        y_offset=y_offset,
     )
-    return StepPath(shift, VARYING_GAIN_FRAC, 0, normaliser, setting)
+    return StepPath(shift, VARYING_GAIN_FRAC, 0, True, normaliser, setting)
 
 
 def _power_path(operand: Format, channels: int, initial_power: float) -> PowerPath:

@@ -3,6 +3,7 @@
 A default given here as DERIVED depends on other keys; the rule's Spec fills it in.
 """
 
+import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -19,19 +20,22 @@ from pydantic import (
 
 from decorrgen.fixedpoint import Format, Rounding
 from decorrgen.fixedpoint.convert import MAX_CODE_BITS
-from decorrgen.spec.matrix import SUFFIXES, Matrix, names_a_file, symmetric_matrix
+from decorrgen.spec.matrix import SUFFIXES, Matrix, matrix_of, names_a_file
 from decorrgen.spec.product import DspSize
 
 DERIVED: Any = None
 _OPTIONAL = {"sample_rate", "clock"}  # these have no default at all
 MAX_CHANNELS = 128
+MAX_LAYERS = 8
+MAX_BOOST = 1024
 MAX_DELAY = 4096
 MAX_WEIGHT_BITS = 53  # so that a weight read as float64 or Fxp is exact
+_POWER = re.compile(r"(-?)2(?:\^|\*\*)(-?\d{1,3})")
 
 
 def _expand_power(value: object) -> object:
-    if isinstance(value, str) and (match := re.fullmatch(r"2(?:\^|\*\*)(-?\d{1,3})", value)):
-        return 2.0 ** int(match[1])
+    if isinstance(value, str) and (match := _POWER.fullmatch(value)):
+        return math.ldexp(-1 if match[1] else 1, int(match[2]))
     return value
 
 
@@ -39,6 +43,23 @@ def _require_power_of_two(value: int) -> int:
     if value.bit_count() != 1:
         raise ValueError("must be a power of two")
     return value
+
+
+def _require_power_of_four(value: int) -> int:
+    if value.bit_count() != 1 or value.bit_length() % 2 == 0:
+        raise ValueError("must be a power of four: 1, 4, 16, 64 and so on")
+    return value
+
+
+def _require_nonzero(value: float) -> float:
+    if value == 0:
+        raise ValueError("must not be 0")
+    return value
+
+
+def _as_tuple(value: object) -> object:
+    """One value stands for a list of one, so that a sweep can vary it."""
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
 def _format_within(max_bits: int, int_bits: range) -> PlainValidator:
@@ -72,12 +93,12 @@ def _lane_bits(value: object) -> int | str:
 def _gain_or_matrix(value: object) -> float | Matrix:
     value = _expand_power(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
-        if not 0 <= value <= 2.0**64:
-            raise ValueError("must be from 0 to 2^64")
+        if not abs(value) <= 2.0**64:
+            raise ValueError("must be within ±2^64")
         return float(value)
     if isinstance(value, str | bool) and not names_a_file(value):
         raise ValueError(f"must be a number, a matrix or a file ({', '.join(SUFFIXES)})")
-    return symmetric_matrix(value)
+    return matrix_of(value)
 
 
 GainOrMatrix = Annotated[
@@ -89,6 +110,9 @@ _AsText = PlainSerializer(str)
 _PowerOfTwo = AfterValidator(_require_power_of_two)
 _OperandBits = Annotated[int, Field(ge=2, le=MAX_CODE_BITS)]
 _Delay = Annotated[int, Field(ge=0, le=MAX_DELAY)]
+_Samples = Annotated[int, Field(ge=1, le=2**30)]
+_StepSize = Annotated[Real, AfterValidator(_require_nonzero)]
+_Weight = Annotated[Format, _format_within(MAX_WEIGHT_BITS, range(-32, 49)), _AsText]
 _Hertz = Annotated[Real, Field(ge=1e-3, le=1e11)]
 
 
@@ -103,18 +127,18 @@ class Table(BaseModel):
         if not isinstance(keys, dict):
             return keys
         derived = {name for name, field in cls.model_fields.items() if field.default is DERIVED}
-        derived -= _OPTIONAL
-        return {
-            name: value
-            for name, value in keys.items()
-            if not (name in derived and isinstance(value, str) and value.lower() == "auto")
-        }
+
+        def asks_for_default(name: str, value: object) -> bool:
+            is_auto = isinstance(value, str) and value.lower() == "auto" and name not in _OPTIONAL
+            return name in derived and (value is None or is_auto)
+
+        return {name: value for name, value in keys.items() if not asks_for_default(name, value)}
 
 
 class Formats(Table):
     input: Annotated[Format, _format_within(MAX_CODE_BITS, range(-8, 33)), _AsText] = Format(16, 15)
     output: Annotated[Format, _format_within(MAX_CODE_BITS, range(1, 17)), _AsText] = Format(16, 11)
-    weight: Annotated[Format, _format_within(MAX_WEIGHT_BITS, range(-32, 49)), _AsText] = DERIVED
+    weight: _Weight = DERIVED
     multiplier_bits: _OperandBits = DERIVED
     update_bits: _OperandBits = DERIVED
     update_guard_bits: Annotated[int, Field(ge=0, le=16)] = DERIVED
@@ -122,12 +146,20 @@ class Formats(Table):
 
 
 class Step(Table):
-    size: Annotated[Real, Field(gt=0)] = 2.0**-9
+    size: _StepSize = DERIVED
     normalize: bool = True
     smoothing: Annotated[Real, Field(ge=0, lt=1)] = 1 - 2.0**-12
     delta: Annotated[Real, Field(ge=2.0**-40, le=2.0**32)] = DERIVED
     initial_power: Annotated[Real, Field(ge=0, le=2.0**64)] = 1.0
     interval: Annotated[int, Field(ge=1, le=MAX_DELAY), _PowerOfTwo] = DERIVED
+    boost: Annotated[int, Field(ge=1, le=MAX_BOOST), AfterValidator(_require_power_of_four)] = 1
+    boost_samples: _Samples = 8192
+
+
+class Cascade(Table):
+    later_steps: Annotated[tuple[_StepSize, ...], BeforeValidator(_as_tuple)] = DERIVED
+    later_weight: _Weight = DERIVED
+    turns: Annotated[tuple[_Samples, ...], BeforeValidator(_as_tuple)] = DERIVED
 
 
 class Dc(Table):

@@ -5,12 +5,15 @@ sample's value for channel 0. Channel i leaves the array i clocks later. A sampl
 to date, with the update that the sample before it left owing, and then uses it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from decorrgen.spec.layout import Layout, ceil_div
 
 PRODUCT = 3  # a register before the multiplier and two after it: a DSP block holds all three
+QUEUE = 2  # clocks to write a word, and to read it
 
 
 class Phase:
@@ -43,7 +46,8 @@ class Stages:
 
     layout: Layout
     scales_update: bool
-    root_bits: tuple[int, int, int] | None  # of sqrt(beta_x), sqrt(beta_y) and the gain
+    prelude: int
+    root_bits: tuple[int, int, int] | None  # of sqrt(beta_x) if any, sqrt(beta_y) and the gain
 
     @property
     def recall(self) -> int:
@@ -51,9 +55,18 @@ class Stages:
         return 1 if self.layout.is_full else 2
 
     @property
-    def z(self) -> int:
+    def gain_square(self) -> int:
+        return self.recall + 1 + PRODUCT
+
+    @property
+    def scaled(self) -> int:
         """The read, the gain's product if any, the rounding."""
         return self.recall + 1 + PRODUCT * self.scales_update + 1
+
+    @property
+    def z(self) -> int:
+        """The cells begin the update."""
+        return self.scaled + self.prelude
 
     @property
     def x(self) -> int:
@@ -66,7 +79,7 @@ class Stages:
 
     @property
     def x_out(self) -> int:
-        return self.x + self.layout.crossing
+        return self.x + self.layout.x_crossing
 
     @property
     def y(self) -> int:
@@ -77,11 +90,6 @@ class Stages:
     def status(self) -> int:
         """The flags are gathered one channel a clock."""
         return self.y + self.layout.channels
-
-    @property
-    def latency(self) -> int:
-        """To `m_axis_tvalid`: write the output queue, then read it."""
-        return self.status + 2
 
     @property
     def roots(self) -> tuple[int, int]:
@@ -107,24 +115,28 @@ class Stages:
 
 @dataclass(frozen=True)
 class Timing:
-    stages: Stages
+    """Of the whole core."""
+
+    offsets: tuple[int, ...]  # the time from which each layer's stages count
+    latency: int  # to `m_axis_tvalid`
     cycles_per_sample: int
     overlapped: bool  # whether a sample can enter before the last has left
 
     @classmethod
     def choose(
-        cls, stages: Stages, cycles: int, affordable: int | None, transfers: int
+        cls, layers: Sequence[Stages], cycles: int, affordable: int | None, transfers: int
     ) -> "Timing":
         """`cycles` is the fewest that the loops allow, and `affordable` the most the user has."""
-        cycles, stay = max(cycles, transfers), stages.latency + transfers - 1
+        layout = layers[0].layout
+        # One layer's y is the next one's x: at once, or through a queue if that takes batches.
+        gaps = (one.y + QUEUE * layout.multipass - two.x for one, two in pairwise(layers))
+        offsets = tuple(accumulate(gaps, initial=0))
+        latency = offsets[-1] + layers[-1].status + QUEUE
+        cycles, stay = max(cycles, transfers), latency + transfers - 1
         slack = max(cycles, WORTH_OVERLAPPING * cycles if affordable is None else affordable)
-        if stages.layout.is_full or stay > slack:
-            return cls(stages, cycles, overlapped=True)
-        return cls(stages, max(cycles, stay), overlapped=False)
-
-    @property
-    def latency(self) -> int:
-        return self.stages.latency
+        if layout.is_full or stay > slack:
+            return cls(offsets, latency, cycles, overlapped=True)
+        return cls(offsets, latency, max(cycles, stay), overlapped=False)
 
     @property
     def capacity(self) -> int:

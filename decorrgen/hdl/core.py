@@ -1,0 +1,138 @@
+"""A decorrelator as a streaming core."""
+
+from amaranth import Cat, Module, Value, signed
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import In, Out
+
+from decorrgen.hdl.array import weight_names
+from decorrgen.hdl.block import Block, drive
+from decorrgen.hdl.buffer import LineBuffer
+from decorrgen.hdl.bus import members_for, pass_through
+from decorrgen.hdl.control import Control
+from decorrgen.hdl.flow import Flow
+from decorrgen.hdl.history import queue
+from decorrgen.hdl.intake import hand_over, remove_dc
+from decorrgen.hdl.layer import Layer, Settings
+from decorrgen.hdl.orders import Orders
+from decorrgen.hdl.strobes import Strobes, prefix_of
+from decorrgen.hdl.timeline import Timeline
+from decorrgen.spec import Datapath, Spec
+from decorrgen.spec.rules import rule_module
+from decorrgen.spec.status import STATUS_PINS
+
+
+def state_names(path: Datapath) -> list[str]:
+    """Each layer's stored weights, then any smoothed powers, as paths in the core's Verilog."""
+    weights, powers = [], []
+    for layer in path.layers:
+        prefix, normaliser = prefix_of(layer), layer.step.normaliser
+        weights += [f"{prefix}array.{name}" for name in weight_names(layer)]
+        powers += [f"{prefix}power_{name}.smoothed" for name in normaliser.powers] if normaliser else []
+    return weights + powers
+
+
+class Decorrelator(Block):
+    """y = W x, with W adapting by the spec's rule, on streams of one sample of every channel.
+
+    The status outputs describe the sample on offer, and are low when there is none. `freeze` and
+    `i_last` come with `i`, and `o_last` with `o`.
+    """
+
+    kind = "core"
+
+    def __init__(self, spec: Spec) -> None:
+        path = spec.datapath
+        ports = {
+            "i": In(stream.Signature(data.ArrayLayout(signed(path.input.bits), path.channels))),
+            "o": Out(stream.Signature(data.ArrayLayout(signed(path.output.bits), path.channels))),
+        }
+        if spec.ports.tuser:
+            ports["freeze"] = In(1)
+        if spec.ports.tlast:
+            ports |= {"i_last": In(1), "o_last": Out(1)}
+        super().__init__(path, ports | members_for(path.interface.status + path.interface.bus))
+        self._layers: list[Layer] = []
+
+    def state(self) -> list[Value]:
+        """What `state_names` names, once the core has been elaborated."""
+        weights = [weight for layer in self._layers for weight in layer.array.weights()]
+        return weights + [each.smoothed for layer in self._layers for each in layer.meters.values()]
+
+    def build(self, m: Module) -> None:
+        path = self.path
+        m.submodules.flow = flow = Flow(path)
+        drive(m, flow, in_valid=self.i.valid, out_ready=self.o.ready)
+        m.d.comb += [self.i.ready.eq(flow.in_ready), self.o.valid.eq(flow.out_valid)]
+        time = Timeline(m, flow.accept, path.timing.cycles_per_sample)
+        self._layers = self._add_layers(m, flow, time)
+
+        x = [self._buffer(m, flow, index, line) for index, line in enumerate(path.layout.lines)]
+        clipped = []
+        if path.spec.remove_dc:
+            removers = remove_dc(self._layers[0].strobes, x)
+            x, clipped = [dc.x for dc in removers], [dc.clipped for dc in removers]
+        first, *later = self._layers
+        pins, previous = first.connect(x, clipped)[: len(STATUS_PINS)], first
+        for layer in later:
+            y = hand_over(previous.strobes, [end.y for end in previous.ends], layer.strobes)
+            earlier = time.carry(f"pins_{layer.path.index}", pins, _status_time(previous))
+            pins = earlier(_status_time(layer)) | layer.connect(y)[: len(STATUS_PINS)]
+            previous = layer
+        self._report(m, flow, time, pins)
+
+    def _add_layers(self, m: Module, flow: Flow, time: Timeline) -> list[Layer]:
+        path, layers = self.path, []
+        orders = self._add_control(m, flow, time) if path.controlled else None
+        ignored = time.carry("ignored", self.freeze) if path.spec.ports.tuser else None
+        if orders:
+            frozen = time.carry("frozen", orders.control.frozen, path.stages.recall)
+        for own in path.layers:
+            strobes, settings = Strobes(m, own, time, orders, ignored), None
+            if orders:
+                step = orders.control.steps[own.index]
+                step = time.carry(f"step{own.suffix}", step, path.stages.recall)
+                settings = Settings(strobes.shifted(frozen), strobes.shifted(step))
+            layers.append(rule_module("hdl", path.spec.rule).RuleLayer(strobes, settings))
+        return layers
+
+    def _add_control(self, m: Module, flow: Flow, time: Timeline) -> Orders:
+        m.submodules.control = control = Control(self.path)
+        pass_through(m, self.path.interface.bus, self, control)
+        granted = control.request
+        if self.path.commands_take_a_slot:
+            drive(m, flow, request=control.request)
+            granted = flow.granted
+        delivered = Cat(getattr(self, pin) & self.o.ready for pin in STATUS_PINS)
+        drive(m, control, entered=time.at(self.path.stages.recall), delivered=delivered)
+        orders = Orders(m, control, granted)
+        orders.report()
+        return orders
+
+    def _buffer(self, m: Module, flow: Flow, index: int, line: range) -> Value:
+        """Connects a line to both ports. Returns its input, when the first layer needs it."""
+        path, first, last = self.path, self._layers[0].strobes, self._layers[-1]
+        taken, y = path.taken(line), last.stages.y
+        m.submodules[f"buffer_{index}"] = buffer = LineBuffer(path, line)
+        for channel, sample, result in zip(line, buffer.samples, buffer.results, strict=True):
+            m.d.comb += [sample.eq(self.i.payload[channel]), self.o.payload[channel].eq(result)]
+        drive(m, buffer, load=flow.vacant, take=first.entering(taken, line))
+        drive(m, buffer, y=last.ends[index].y, store=last.strobes.leaving(y, line))
+        drive(m, buffer, complete=last.time.at(y + line.stop), fetch=flow.fetch)
+        due = path.stages.x - path.spec.remove_dc
+        return first.delayed(f"skew_{index}", buffer.sample, due - taken)
+
+    def _report(self, m: Module, flow: Flow, time: Timeline, word: Value) -> None:
+        path, last = self.path, self._layers[-1]
+        finished = last.time.at(last.stages.status)
+        drive(m, flow, finished=finished)
+        if path.spec.ports.tlast:
+            word = Cat(word, time.carry("last", self.i_last)(_status_time(last)))
+        fetched = queue(
+            m, path, "statuses", word, write=finished, read=flow.fetch, depth=path.timing.capacity
+        )
+        for pin, flag in zip((*STATUS_PINS, "o_last"), fetched, strict=False):
+            m.d.comb += getattr(self, pin).eq(flag & flow.out_valid)
+
+
+def _status_time(layer: Layer) -> int:
+    return layer.strobes.offset + layer.stages.status

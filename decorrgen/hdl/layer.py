@@ -1,0 +1,162 @@
+"""One layer: an array, and the loops from its y back to its weights."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from amaranth import C, Cat, Value
+
+from decorrgen.hdl.array import WeightArray
+from decorrgen.hdl.block import delay_line, drive
+from decorrgen.hdl.feedback import Feedback
+from decorrgen.hdl.guard import Guard
+from decorrgen.hdl.line import Event, LineEnd
+from decorrgen.hdl.link import Flag
+from decorrgen.hdl.power import PowerMeter
+from decorrgen.hdl.step import FixedStep, Step, StepNormaliser
+from decorrgen.hdl.strobes import Carried, Strobes
+from decorrgen.spec.registers import Order
+from decorrgen.spec.step import Normaliser
+from decorrgen.spec.timing import PRODUCT, Phase
+
+
+class Settings(NamedTuple):
+    """The control port's, as they were when each sample came in."""
+
+    frozen: Carried
+    step: Carried
+
+
+class Layer:
+    """Puts a layer's blocks into the core's module. Each rule has a subclass, `RuleLayer`."""
+
+    array_type: type[WeightArray]
+
+    def __init__(self, strobes: Strobes, settings: Settings | None) -> None:
+        self.strobes, self.m, self.path = strobes, strobes.m, strobes.path
+        self.time, self.stages, self.lines = strobes.time, self.path.stages, self.path.layout.lines
+        self._settings = settings
+        self.array = strobes.add("array", self.array_type(self.path))  # type: ignore[call-arg]
+        self.guard = strobes.add("guard", Guard(self.path))
+        self.ends = [
+            strobes.add(f"line_{index}", LineEnd(self.path, line))
+            for index, line in enumerate(self.lines)
+        ]
+        self.meters: dict[str, PowerMeter] = {}
+        if self.path.layout.multipass:
+            strobes.order_passes(self.array)
+
+    def connect(self, x: Sequence[Value], clipped: Sequence[Value] = ()) -> Value:
+        """Each line's x and whether it clipped are due at `stages.x`. Returns a sample's events."""
+        self._feed(x, clipped)
+        events = self._end_lines()
+        self._command(events)
+        self.feed_back(self._vary_step() if self.path.step.varies else None)
+        if self.strobes.orders:
+            self._obey()
+        return events
+
+    def feed_back(self, step: Step | None) -> None:
+        """Gives the array z and `leak`, at `stages.scaled`."""
+        m, strobes, stages = self.m, self.strobes, self.stages
+        if step:
+            gains = delay_line(m, f"{strobes.prefix}gains", step.minus_gain, self.lines[-1].start)
+        for index, (line, end) in enumerate(zip(self.lines, self.ends, strict=True)):
+            back = strobes.add(f"feedback_{index}", Feedback(self.path, line))
+            drive(m, back, y=end.y, leaking=end.leaking, store=strobes.leaving(stages.y, line))
+            drive(m, back, recall=strobes.entering(stages.recall, line))
+            if step:
+                drive(m, back, minus_gain=gains[line.start])
+            m.d.comb += [self.array.z[index].eq(back.z), self.array.leak[index].eq(back.leak)]
+
+    def _feed(self, x: Sequence[Value], clipped: Sequence[Value]) -> None:
+        strobes = self.strobes
+        flags = [C(0)] * len(x)
+        for index, flag in enumerate(clipped):
+            flags[index] = strobes.delayed(f"clipped_{index}", flag, Phase.SUM - Phase.X)
+            flags[index] <<= Flag.CLIPPED
+        restarted = strobes.delayed("restarts", self.guard.restarted, Phase.SUM - Phase.COMMAND)
+        flags[0] |= restarted << Flag.RESTARTED
+        for index, value in enumerate(x):
+            self.m.d.comb += [self.array.x[index].eq(value), self.array.flags[index].eq(flags[index])]
+
+    def _end_lines(self) -> Value:
+        events = C(0, len(Event))
+        for line, end, column in zip(self.lines, self.ends, self.array.result, strict=True):
+            end.column = column
+            drive(self.m, end, events_in=events)
+            if len(line) > 1:
+                drive(self.m, end, first=self.time.at(self.stages.y + line.start))
+            events = end.events_out
+        return events
+
+    def _command(self, events: Value) -> None:
+        m, strobes, stages, array = self.m, self.strobes, self.stages, self.array
+        layout, guard = self.path.layout, self.guard
+        drive(m, array.control, turn=strobes.slot(stages.z + Phase.TURN, layout.turns))
+        drive(m, array.control, command=guard.command)
+        if not (layout.is_full or layout.multipass):
+            drive(m, array.control, start=strobes.slot(stages.z, 1))
+        for name, phase in array.sample_strobes.items():
+            drive(m, array, **{name: self.time.at(stages.z + phase)})
+        drive(m, guard, store=self.time.at(stages.status), events=events)
+        drive(m, guard, recall=self.time.at(stages.decision))
+        if not self.path.step.varies:
+            drive(m, guard, gain_square=self.path.step.gain**2)
+        if ignored := strobes.ignored:
+            drive(m, guard, ignored=ignored(stages.decision + 2))
+            drive(m, guard, events_ignored=ignored(stages.status))
+
+    def _vary_step(self) -> Step:
+        m, path, stages, orders = self.m, self.path, self.stages, self.strobes.orders
+        normaliser = path.step.normaliser
+        step: Step = self._normalise(normaliser) if normaliser else FixedStep(path)
+        drive(m, self.strobes.add("step", step), recall=self.time.at(stages.recall))
+        if self._settings:
+            drive(m, step, setting=self._settings.step(stages.recall))
+        if orders and not path.schedule.is_steady:
+            drive(m, step, settle=orders.strobe([Order.LOAD], stages.recall))
+        gain_square = self.time.carry("gain_square", step.gain_square, stages.gain_square)
+        drive(m, self.guard, gain_square=gain_square(stages.decision + 1))
+        drive(m, self.array, gain_square=gain_square(stages.z + self.array.gain_square_phase))
+        return step
+
+    def _normalise(self, normaliser: Normaliser) -> StepNormaliser:
+        m, path, stages, strobes = self.m, self.path, self.stages, self.strobes
+        step = StepNormaliser(path, normaliser)
+        sources = {
+            "x": (path.x, stages.x_out, [column.x for column in self.array.result]),
+            "y": (path.output, stages.y, [end.y for end in self.ends]),
+        }
+        for name, power in normaliser.powers.items():
+            fmt, time, vector = sources[name]
+            meter = PowerMeter(path, f"{name}power", normaliser, power, fmt)
+            self.meters[name] = strobes.add(f"power_{name}", meter)
+            m.d.comb += [port.eq(value) for port, value in zip(meter.element, vector, strict=True)]
+            for port, line in zip(meter.first, self.lines, strict=False):
+                m.d.comb += port.eq(self.time.at(time + PRODUCT + line.start))
+            summed = time + PRODUCT + path.channels
+            drive(m, meter, summed=self.time.at(summed))
+            if strobes.ignored:
+                drive(m, meter, ignored=strobes.ignored(summed))
+            if orders := strobes.orders:
+                drive(m, meter, load=orders.strobe([Order.LOAD], summed))
+                drive(m, meter, save=orders.strobe([Order.SNAPSHOT], summed + 1))
+                orders.serve(f"power_{name}{path.suffix}", meter)
+            drive(m, step, **{f"rms_{name}": meter.rms})
+        x_is_slower = "x" in self.meters and stages.roots[0] >= stages.roots[1]
+        drive(m, step, measured=self.meters["x" if x_is_slower else "y"].done)
+        return step
+
+    def _obey(self) -> None:
+        m, orders, decision = self.m, self.strobes.orders, self.stages.decision
+        assert orders
+        assert self._settings
+        drive(m, self.guard, frozen=self._settings.frozen(decision + 1))
+        for port, commands in (
+            ("save", [Order.SNAPSHOT]),
+            ("load", [Order.LOAD_WEIGHTS, Order.LOAD]),
+            ("restart_now", [Order.RESTART]),
+        ):
+            drive(m, self.guard, **{port: orders.strobe(commands, decision)})
+        m.d.comb += Cat(self.array.index).eq(Cat(orders.control.index[-len(self.array.index) :]))
+        orders.serve(f"weight{self.path.suffix}", self.array)

@@ -1,0 +1,44 @@
+"""When a layer adapts, and how fast."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from decorrgen.spec.base import Spec
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The step starts 4^gears times too large, and falls by 4 after each `stage` of samples.
+
+    Only samples in the layer's turn count; in the others its step is 0. The turn is from sample
+    `start` to `stop`, counted modulo `period` if the turns repeat, and otherwise up to `period`.
+    """
+
+    gears: int
+    stage: int
+    start: int
+    stop: int
+    period: int
+    repeats: bool
+
+    @classmethod
+    def of(cls, spec: "Spec", layer: int) -> Self:
+        turns = spec.cascade.turns or ()
+        gears, repeats = spec.step.boost.bit_length() // 2, len(turns) == spec.layers
+        period = sum(turns)
+        stop = sum(turns[: layer + 1]) if layer < len(turns) else period + 1
+        return cls(gears, spec.step.boost_samples, sum(turns[:layer]), stop, period, repeats)
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.period > 0
+
+    @property
+    def is_steady(self) -> bool:
+        return not (self.gears or self.takes_turns)
+
+    @property
+    def share(self) -> float:
+        """Of the samples in the long run, those in the layer's turn."""
+        return (self.stop - self.start) / self.period if self.repeats else self.stop > self.period
