@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: demo test lint soak mutate test-flows bench bench-hw bench-sweep bench-search accuracy tools lock clean
+.PHONY: demo test lint soak mutate test-flows bench bench-hw bench-sweep bench-search bench-rules figures accuracy tools lock clean
 
 demo: tools
 	$(BIN)/python examples/demo.py build/demo
@@ -37,6 +37,12 @@ bench-hw: tools
 
 bench-search: $(READY)
 	$(BIN)/python -m benchmarks.search
+
+bench-rules: tools
+	$(BIN)/python -m benchmarks.rules $(ARGS)
+
+figures: $(READY)
+	$(BIN)/python -m benchmarks.figures $(SPEECH)
 
 accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy

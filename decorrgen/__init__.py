@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from decorrgen.api.analyze import analyze
+    from decorrgen.api.analyze import analyze, mean_theory
     from decorrgen.api.cosim import cosim
     from decorrgen.api.generate import generate
     from decorrgen.api.optimize import optimize
@@ -30,6 +30,7 @@ _HOMES = {
     **dict.fromkeys(("CheckError", "InputError"), "errors"),
     **dict.fromkeys(("FloatModel", "GoldenModel", "State"), "golden"),
     **dict.fromkeys(("Spec", "Status", "dump_spec", "load_spec"), "spec"),
+    "mean_theory": "api.analyze",
     "Decorrelator": "hdl",
     "Format": "fixedpoint",
 }
@@ -49,6 +50,7 @@ __all__ = [
     "dump_spec",
     "generate",
     "load_spec",
+    "mean_theory",
     "optimize",
     "run",
     "sweep",

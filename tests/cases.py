@@ -34,8 +34,46 @@ EVERY_OPTION = {
 MATRIX = {"initial_weight": [[1.0, 0.2, 0.0], [0.2, 2.0, -0.3], [0.0, -0.3, 1.0]]}
 
 
-def random_spec(seed, channels=None, cells=None, overrides=None):
-    """A valid spec with odd widths, in which every key varies."""
+# The rules beyond the local one, and the cascade.
+KINDS = {
+    "global": {"rule": "global"},
+    "posteriori": {"rule": "posteriori"},
+    "fir": {"rule": "fir"},
+    "cascade": {"layers": 2},
+}
+
+
+def _keys_of_kind(kind, keys, draw):
+    """Turns random keys for the local rule into those of a kind, with a schedule and any sign."""
+    keys |= KINDS.get(kind, {})
+    if draw.random() < 0.5:
+        boost = draw.choice([4, 16, 64])
+        keys |= {"step.boost": boost, "step.boost_samples": draw.choice([1, 7, 64, 100])}
+        keys["step.size"] /= draw.choice([1, boost])
+    if draw.random() < 0.3:
+        keys["initial_weight"] *= -1
+        keys["step.size"] *= 1 if kind == "global" else -1
+    if kind in ("global", "fir"):
+        del keys["array.shared_products"]
+    if kind == "global":
+        keys["array.cells"] = "full"
+    elif kind == "posteriori":
+        keys |= {"array.update_delay": 0, "step.interval": draw.choice([1, 2, 16])}
+    elif kind == "fir":
+        keys["taps"] = taps = draw.choice([1, 3, 5, 9] if keys["channels"] < 4 else [1, 3])
+        keys["step.size"] /= draw.choice([1, taps])
+        keys["array.cells"] = draw.choice([keys["array.cells"], draw.randint(1, 3 * taps)])
+    elif kind == "cascade":
+        keys["layers"] = layers = draw.choice([2, 2, 3])
+        turns = draw.choice([0, layers - 1, layers])
+        keys["cascade.turns"] = [draw.choice([1, 2, 30, 77]) for _ in range(turns)]
+        steps = [draw.choice([1, 1, -1]) * draw.uniform(0.001, 0.1) for _ in range(layers - 1)]
+        keys["cascade.later_steps"] = draw.choice(["auto", steps])
+    return keys
+
+
+def random_spec(seed, channels=None, cells=None, overrides=None, kind=None):
+    """A valid spec with odd widths, in which every key varies. `kind` is "local" or in KINDS."""
     draw = random.Random(seed)
     while True:
         weight_int, weight_frac = draw.randint(2, 9), draw.randint(5, 24)
@@ -74,7 +112,7 @@ def random_spec(seed, channels=None, cells=None, overrides=None):
         few = draw.randint(1, keys["channels"])
         keys["array.cells"] = cells or draw.choice(["full", few, draw.randint(1, triangle)])
         try:
-            return load_spec(keys, overrides)
+            return load_spec(_keys_of_kind(kind, keys, draw) if kind else keys, overrides)
         except InputError:
             continue
 

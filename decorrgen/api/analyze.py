@@ -1,9 +1,13 @@
 """`analyze`: step bounds, predicted error and settling time, without simulating."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_input
+from decorrgen.errors import InputError
 from decorrgen.explore.cost import Cost, cost_of
 from decorrgen.explore.diagnosis import diagnose
 from decorrgen.explore.experiment import DEFAULT_RUNS, Experiment
@@ -11,24 +15,48 @@ from decorrgen.explore.level import level_notes
 from decorrgen.explore.measure import reference_spec
 from decorrgen.explore.outlook import outlook
 from decorrgen.explore.quantisation import Precision
-from decorrgen.explore.theory import first_gains, input_covariance, predict, predicted_snr_db
+from decorrgen.explore.theory import (
+    Theory,
+    amplitudes_of,
+    input_covariance,
+    predict,
+    predicted_snr_db,
+    theory_of,
+)
+from decorrgen.explore.transient import Transient
+from decorrgen.fixedpoint import Values
 from decorrgen.signals import SignalSource
 from decorrgen.spec import SpecSource
 from decorrgen.spec.files import KeySource
+from decorrgen.spec.rules import check_rule
 
 # Beyond this error in each mode, the linear theory is only a guide.
 SMALL_RHO_PER_CHANNEL = 0.1
+# The FIR rule's theory takes y for Gaussian, which it is not from this excess kurtosis on.
+FIR_KURTOSIS = 1.0
+TRAJECTORY_POINTS = 48
 
 
 @dataclass(frozen=True)
 class Mode:
-    """One eigenvector of Rxx, by the mean theory of Douglas and Cichocki."""
+    """One eigenvector of Rxx in the first layer, by the mean theory of Douglas and Cichocki."""
 
     eigenvalue: float
-    factor: float  # (28): what each sample leaves of W's error, once W is nearly right
+    factor: float  # (26) or (28): what each sample leaves of the error, once W is nearly right
     time_constant: float  # in samples
-    best_first_eta: float  # (30), from W(0)
-    best_eta: float  # (31)
+    first_factor: float  # (21), (32) or (46): the same for the first update, from W(0)
+    largest_first_eta: float  # (29), or (62) and (63)
+    best_first_eta: float  # (25) or (30)
+    best_eta: float  # once W is nearly right: (31)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A point of the mean trajectory."""
+
+    sample: int
+    rho: float  # of the mean of W, without the steady error
+    eigenvalues: list[float]  # of Ryy, for each mode
 
 
 @dataclass(frozen=True)
@@ -39,16 +67,33 @@ class AnalyzeResult:
     snr_db: float
     settling_samples: float
     eta: float  # the steady step; for a fixed step, step.size
-    mean_bound: float  # on eta: (29), which ignores the delay and the fluctuations
+    mean_bound: float  # on eta: (23) or (29), which ignores the delay and the fluctuations
     largest_step: float  # on step.size: the mean is unstable above it, given the delay
     safe_step: float  # on step.size
     spread: float
     modes: list[Mode]
+    trajectory: list[Moment]
     contributions: dict[str, float]
     limited_by: str
     advice: str
     cost: Cost
     notes: list[str]
+    _transient: Transient = field(repr=False)
+    _directions: Values | None = field(repr=False)
+
+    def mean_weights(self, samples: ArrayLike) -> Values:
+        """E[W(k)] at these samples, from W(0) = c I. A cascade's layers are multiplied out."""
+        if self._directions is None:
+            raise InputError("the FIR rule's mean is known by its modes only: see `trajectory`")
+        mean = self._transient
+        gains = np.array([np.interp(np.asarray(samples), mean.times, each) for each in mean.gains[:, -1].T])
+        weights = gains.T / np.sqrt([mode.eigenvalue for mode in self.modes])
+        return np.asarray(self._directions * weights[..., np.newaxis, :] @ self._directions.T)
+
+
+def mean_theory(rule: str) -> Theory:
+    """A rule's factors, bounds and best steps for one mode, as functions."""
+    return theory_of(check_rule(rule))
 
 
 def analyze(
@@ -68,17 +113,28 @@ def analyze(
     steady = predict(path, stimulus, Precision.of(path))
     diagnosis = diagnose(resolved, stimulus, expected)
 
-    eta, amplitudes = expected.eta, expected.amplitudes.tolist()
-    gains = first_gains(resolved, input_covariance(resolved, stimulus)[0]).tolist()
-    modes = [
-        Mode(s**2, 1 - 2 * eta * s, 1 / (2 * eta * s), 1 / (s * (1 + gain)), 1 / (2 * s))
-        for s, gain in zip(amplitudes, gains, strict=True)
-    ]
+    eta, (amplitudes, gains, *_) = expected.eta, expected.modes
+    theory, mean = theory_of(resolved.rule), expected.transient
+    powers, decays = (amplitudes**2, gains**2), 2 * eta * theory.strengths(amplitudes)
+    columns = (
+        *(powers[0], 1 - decays, 1 / decays, theory.factor(*powers, eta)),
+        *(theory.largest_eta(*powers), theory.best_eta(*powers), eta / decays),
+    )
+    kept = np.unique(np.linspace(0, len(mean.times) - 1, TRAJECTORY_POINTS).round().astype(int))
+    directions = amplitudes_of(input_covariance(resolved, stimulus)[0])[1]
     notes = level_notes(path, stimulus.covariance(resolved.remove_dc)[0], leaked=False)
-    if SMALL_RHO_PER_CHANNEL * path.channels < expected.steady.rho < math.inf:
+    fluctuation = expected.steady.rho - expected.steady.bias * (path.taps > 1)
+    bursty = path.taps > 1 and stimulus.output_kurtosis > FIR_KURTOSIS
+    if bursty or SMALL_RHO_PER_CHANNEL * path.channels < fluctuation < math.inf:
         notes.append(
             "W wanders too far on this input for the theory to hold, and the true error can be "
             "many times the predicted one: measure it with `sweep`"
+        )
+    if (
+        boosted := abs(resolved.step.size) * resolved.step.boost
+    ) > expected.safe_step and resolved.step.boost > 1:
+        notes.append(
+            f"the boosted step, {boosted:.3g}, is above the safe one, and may restart the core"
         )
     stable = math.isfinite(steady.rho) and math.isfinite(expected.steady.rho)
     return AnalyzeResult(
@@ -88,14 +144,20 @@ def analyze(
         snr_db=predicted_snr_db(steady, expected.steady, path.channels),
         settling_samples=expected.transient.samples_until(steady.rho) if stable else math.inf,
         eta=eta,
-        mean_bound=2 / (amplitudes[-1] * (1 + max(gains[-1], 1))),
+        mean_bound=float(theory.sufficient_eta(powers[0][-1], max(powers[1].max(), 1))),
         largest_step=expected.largest_step,
         safe_step=expected.safe_step,
-        spread=(amplitudes[-1] / amplitudes[0]) ** 2,
-        modes=modes,
+        spread=float(amplitudes[-1] / amplitudes[0]) ** 2,
+        modes=[Mode(*each) for each in np.transpose(columns).tolist()],
+        trajectory=[
+            Moment(int(mean.times[i]), float(mean.rho[i]), (mean.gains[i, -1] ** 2).tolist())
+            for i in kept
+        ],
         contributions=diagnosis.contributions,
         limited_by=diagnosis.limited_by,
         advice=diagnosis.advice,
         cost=cost_of(path),
         notes=notes,
+        _transient=mean,
+        _directions=None if resolved.taps else directions,
     )

@@ -42,7 +42,7 @@ def diagnose(spec: Spec, stimulus: Stimulus, expected: Outlook) -> Diagnosis:
         alone = predict(path, stimulus, precision.only(*fields)).rho
         contributions[cause] = max(alone - floor, 0) if math.isfinite(floor) else 0.0
     worst = max(contributions, key=contributions.__getitem__)
-    if math.isinf(floor) or spec.step.size > expected.safe_step:
+    if math.isinf(floor) or abs(spec.step.size) > expected.safe_step:
         worst = STEP
     if worst == STEP:
         return Diagnosis(contributions, STEP, _step_advice(spec, expected))
@@ -68,7 +68,7 @@ def explain_miss(spec: Spec, target: Target, tried: list[tuple[Trial, Measuremen
         for cause, fields in CAUSES.items()
     }
     worst = max(loads, key=loads.__getitem__)
-    if spec.step.size > trial.expected.safe_step:
+    if abs(spec.step.size) > trial.expected.safe_step:
         return opening + _step_advice(spec, trial.expected)
     if loads[worst] > _NOTABLE_LOAD:
         return opening + _format_advice(worst, spec, trial.expected, "uses most of what is allowed")
@@ -85,7 +85,9 @@ def explain_miss(spec: Spec, target: Target, tried: list[tuple[Trial, Measuremen
 def _format_advice(cause: str, spec: Spec, expected: Outlook, effect: str) -> str:
     path = spec.datapath
     weight, multiplier = path.weight, spec.formats.multiplier_bits
-    gain_bits = max(math.ceil(-math.log2(expected.amplitudes[0] * path.weight_limit) + 0.5), 1)
+    gain_bits = max(
+        math.ceil(-math.log2(expected.modes.amplitudes[0] * path.weight_limit) + 0.5), 1
+    )
     step_bits = max(math.ceil(-math.log2(expected.eta)) + 4, weight.frac + 1)
     problem, cure = {
         "input fraction": (
@@ -126,13 +128,14 @@ def _format_advice(cause: str, spec: Spec, expected: Outlook, effect: str) -> st
 
 
 def _step_advice(spec: Spec, expected: Outlook) -> str:
-    safe = f"2^{math.floor(math.log2(expected.safe_step))}"
+    octave = math.floor(math.log2(min(expected.safe_step, abs(spec.step.size))))
+    safe = f"{'-' * (spec.step.size < 0)}2^{octave}"
     if math.isinf(expected.steady.rho):
         return (
             f"The step is unstable with an update delay of {spec.array.update_delay} samples: "
             f"lower step.size to {safe} or less."
         )
-    if spec.step.size > expected.safe_step:
+    if abs(spec.step.size) > expected.safe_step:
         return (
             "The step is stable on average, but large enough for a fluctuation to restart the "
             f"core: lower step.size to {safe} or less."

@@ -9,11 +9,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from decorrgen.explore.stimulus import Stimulus
-from decorrgen.explore.theory import input_covariance
 from decorrgen.explore.transient import WINDOW_START
 from decorrgen.fixedpoint import Codes, Format, Values, to_codes
 from decorrgen.golden import FloatModel, GoldenModel
-from decorrgen.golden.metrics import Snr, rho_of
+from decorrgen.golden.metrics import Snr
 from decorrgen.spec import Spec, Status
 from decorrgen.spec.tables import MAX_WEIGHT_BITS, Array, Formats
 
@@ -21,7 +20,7 @@ SNAPSHOTS = 96
 CONFIDENCE = 0.95
 # A trend across the steady window counts if it would be this rare by chance.
 TREND_CHANCE = 1e-4
-_AMPLE_OUTPUT_BITS, _AMPLE_GAIN_BITS = 5, 17
+_AMPLE_OUTPUT_BITS, _AMPLE_GAIN_BITS, _AMPLE_LATER_BITS = 5, 17, 12
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,10 @@ def reference_spec(spec: Spec) -> Spec:
     # Not validated again: no limit on word lengths applies to float.
     dc = spec.dc.model_copy(update={"extra_bits": 0})
     array = Array(update_delay=spec.array.update_delay)
-    return spec.model_copy(update={"formats": formats, "dc": dc, "array": array})
+    ample = Format(_AMPLE_LATER_BITS, 0).with_bits(MAX_WEIGHT_BITS) if spec.layers > 1 else None
+    cascade = spec.cascade.model_copy(update={"later_weight": ample})
+    tables = {"formats": formats, "dc": dc, "array": array, "cascade": cascade}
+    return spec.model_copy(update=tables)
 
 
 def snapshot_times(samples: int) -> list[int]:
@@ -99,8 +101,7 @@ def measure(
     times = snapshot_times(samples)
     window = next(i for i, time in enumerate(times) if time > WINDOW_START * samples)
     window_start = times[window - 1] if window else 0
-    covariance = input_covariance(specs[0], stimulus).transpose(1, 2, 0)
-    covariance = np.broadcast_to(covariance, (*covariance.shape[:2], stimulus.runs)).copy()
+    covariance = _true_covariance(specs[0], stimulus)
     reference = FloatModel(reference_spec(specs[0]), stimulus.runs, threads)
     cores = [_Core(spec, stimulus.runs, threads) for spec in specs]
     float_rho: list[Values] = []
@@ -117,13 +118,24 @@ def measure(
         if steady:
             peak_output = max(peak_output, float(np.abs(y).max()))
         if reference.samples == times[len(float_rho)]:
-            float_rho.append(rho_of(reference.weights, covariance))
-            peak_weight = max(peak_weight, float(np.abs(reference.weights).max()))
+            float_rho.append(reference.rho(covariance))
+            first_layer = reference.weights[0] if reference.spec.layers > 1 else reference.weights
+            peak_weight = max(peak_weight, float(np.abs(first_layer).max()))
             for core in cores:
                 core.snapshot(covariance, steady)
 
     float_curve = np.mean(float_rho, axis=1)
     return [core.summary(times, window, float_curve, peak_output, peak_weight) for core in cores]
+
+
+def _true_covariance(spec: Spec, stimulus: Stimulus) -> Values:
+    """As a model's `rho` takes it."""
+    if spec.taps:
+        covariance = stimulus.lagged(spec.remove_dc, 2 * spec.taps - 1)
+    else:
+        covariance = stimulus.covariance(spec.remove_dc)
+    covariance = np.moveaxis(covariance, 0, -1) * 4.0**spec.input_shift
+    return np.asarray(covariance if covariance.shape[-1] > 1 else covariance[..., 0])
 
 
 def _cut_at(chunks: Iterator[Values], times: list[int]) -> Iterator[Values]:
@@ -138,6 +150,7 @@ def _cut_at(chunks: Iterator[Values], times: list[int]) -> Iterator[Values]:
 class _Core:
     def __init__(self, spec: Spec, runs: int, threads: int) -> None:
         self.model = GoldenModel(spec, runs, threads)
+        self._path = spec.datapath
         self._rho: list[Values] = []
         self._snr = Snr()
         self._restarts = np.zeros(runs, np.int64)
@@ -158,12 +171,23 @@ class _Core:
                 self._leaking += int(np.count_nonzero(output.status & Status.LEAKING.value))
 
     def snapshot(self, covariance: Values, steady: bool) -> None:
-        self._rho.append(rho_of(self.model.taps, covariance))
+        self._rho.append(self.model.rho(covariance))
         if steady:
-            diagonal = np.diagonal(self.model.weights)
+            diagonal = self._diagonals()
             if self._first_diagonal is None:
                 self._first_diagonal = diagonal
-            self._moved |= diagonal != self._first_diagonal
+            self._moved |= (diagonal != self._first_diagonal).any(axis=0)
+
+    def _diagonals(self) -> Values:
+        """Of each layer's centre tap, [layers, runs, channels]. A sound one is positive."""
+        path, w = self._path, self.model.weights
+        centres = w.reshape(len(path.layers), path.taps, *w.shape[-3:])[:, path.taps // 2]
+        diagonals = np.diagonal(centres, axis1=1, axis2=2)
+        if not path.keeps_sign:
+            return np.abs(diagonals)
+        return np.array(
+            [-d if layer.mirrored else d for d, layer in zip(diagonals, path.layers, strict=True)]
+        )
 
     def summary(
         self,
@@ -199,7 +223,7 @@ class _Core:
             leak_rate=self._leaking / self._steady_values,
             restarts=int(self._restarts.sum()),
             restart_share=float(np.mean(self._restarts > 0)),
-            latch_share=float(np.mean((np.diagonal(self.model.weights) < 0).any(axis=1))),
+            latch_share=float(np.mean((self._diagonals() < 0).any(axis=(0, 2)))),
             stall_share=float(np.mean(~self._moved.all(axis=1))),
             peak_output=peak_output,
             peak_weight=peak_weight,

@@ -5,17 +5,8 @@ from dataclasses import dataclass
 
 from decorrgen.explore.quantisation import Precision
 from decorrgen.explore.stimulus import Stimulus
-from decorrgen.explore.theory import (
-    Steady,
-    amplitudes_of,
-    delay_bound,
-    input_covariance,
-    predict,
-    safe_step,
-    step_divisor,
-)
+from decorrgen.explore.theory import Modes, Steady, predict, step_divisor, theory_of
 from decorrgen.explore.transient import WINDOW_START, Transient, transient
-from decorrgen.fixedpoint import Values
 from decorrgen.spec import Spec
 
 # Stands in for the steady error of an unstable step when a run length is needed.
@@ -26,8 +17,8 @@ _NOMINAL_RHO = 0.1
 class Outlook:
     steady: Steady
     transient: Transient
-    amplitudes: Values  # the square roots of Rxx's eigenvalues, rising
-    eta: float  # the step in the steady state
+    modes: Modes
+    eta: float  # the magnitude of the first layer's step in the steady state
     # Limits on step.size, which for a normalised step differs from eta.
     largest_step: float
     safe_step: float
@@ -52,15 +43,16 @@ class Outlook:
 
 
 def outlook(reference: Spec, stimulus: Stimulus) -> Outlook:
-    amplitudes = amplitudes_of(input_covariance(reference, stimulus)[0])[0]
-    divisor = step_divisor(reference, float(amplitudes @ amplitudes), reference.channels)
-    delay = reference.array.update_delay
+    path, theory = reference.datapath, theory_of(reference.rule)
+    modes = theory.modes(path, stimulus)
+    divisor = step_divisor(path, modes.power, path.channels)
+    largest, safe = theory.step_limits(path, modes.amplitudes)
     return Outlook(
-        steady=predict(reference.datapath, stimulus, Precision()),
-        transient=transient(reference, stimulus),
-        amplitudes=amplitudes,
-        eta=reference.step.size / divisor,
-        largest_step=delay_bound(delay, amplitudes.max()) * divisor,
-        safe_step=safe_step(delay, amplitudes) * divisor,
+        steady=predict(path, stimulus, Precision()),
+        transient=transient(path, stimulus),
+        modes=modes,
+        eta=abs(reference.step.size) / divisor,
+        largest_step=largest * divisor,
+        safe_step=safe * divisor,
         shortest_window=stimulus.shortest_window,
     )

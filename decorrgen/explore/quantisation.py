@@ -48,6 +48,13 @@ class Precision:
             tap_lsb=path.tap.lsb if path.tap_shift else 0.0,
         )
 
+    def as_in(self, path: Datapath) -> Self:
+        """The same limitations in a later layer, whose input is an output."""
+        ideal = type(self)()
+        names = [name for name in vars(self) if getattr(self, name) != getattr(ideal, name)]
+        inner = [name for name in names if name not in ("input_lsb", "dc_lsb")]
+        return self.of(path).only(*inner)
+
     def only(self, *names: str) -> Self:
         """These limitations, with everything else ideal."""
         return replace(type(self)(), **{name: getattr(self, name) for name in names})

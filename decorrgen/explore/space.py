@@ -52,8 +52,9 @@ class Space:
     ) -> None:
         self.base, self._keep = load_spec(keys), set(keep)
         self._resolved = self.base.model_dump()
-        # This follows the update's width, unless the user has a say.
+        # These follow the word lengths, unless the user has a say.
         self._resolved["array"]["lut_update"] = keys.get("array", {}).get("lut_update", "auto")
+        self._resolved["cascade"]["later_weight"] = keys.get("cascade", {}).get("later_weight")
         for key in (*self._keep, *axes):
             if key not in FORMAT_KEYS:
                 raise InputError(

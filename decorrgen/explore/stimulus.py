@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Protocol
 
 import numpy as np
+from scipy import fft
 
 from decorrgen.explore.density import density_points
 from decorrgen.fixedpoint import Format, Values
@@ -28,10 +30,24 @@ _EXCESS_KURTOSIS = {"gaussian": 0, "laplacian": 3, "uniform": -1.2, "bursty": 3 
 _BURST_SECOND_ORDER = 4
 _CLIP_LEVELS = np.r_[0, np.geomspace(0.02, 20, 120)]  # in standard deviations
 _MOST_BLOCKS = 2048
+_COLOUR_LAGS = 128
 
 
 def _chunk_samples(channels: int, runs: int) -> int:
     return max(CHUNK_VALUES // (channels * runs), BURST_SAMPLES)
+
+
+class Statistics(Protocol):
+    """What theory needs of a layer's input."""
+
+    @property
+    def output_kurtosis(self) -> float: ...
+
+    def covariance(self, remove_dc: bool) -> Values: ...
+
+    def clipped_covariance(self, remove_dc: bool) -> Values: ...
+
+    def excess_noise(self, whitening: Values, decay: Values, remove_dc: bool) -> Values: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +83,19 @@ class Synthetic:
 
     def covariance(self, remove_dc: bool) -> Values:
         """Rxx of each run, [runs, channels, channels], before the converter clips."""
+        return self.lagged(remove_dc, 1)[:, 0]
+
+    def lagged(self, remove_dc: bool, count: int) -> Values:
+        """E[x(k) x(k - p)^T] for p from 0, [runs, count, channels, channels]."""
         offset = 0 if remove_dc else self.source.dc * self.range.full_scale
-        return self.mixing @ self.mixing.mT + offset**2
+        lags = [self._covariance]
+        for _ in range(count - 1):
+            lags.append(self.source.feedback_matrix(self.channels) @ lags[-1])
+        return np.stack(lags, axis=1) + offset**2
+
+    @cached_property
+    def _covariance(self) -> Values:
+        return np.array([self.source.covariance_of(each) for each in self.mixing])
 
     def clipped_covariance(self, remove_dc: bool) -> Values:
         """After it clips: each channel loses some gain, and gains some distortion."""
@@ -110,7 +137,14 @@ class Synthetic:
             kurtosis = _LEVEL_VARIANCE * (2 + coherent)
             kurtosis *= 1 + _BURST_SECOND_ORDER * decay * kurtosis / 2
         shares = (whitening @ self.mixing) ** 2
-        return np.asarray(kurtosis * (shares @ shares.mT))
+        excess: Values = kurtosis * (shares @ shares.mT)
+        if self.source.feedback is not None:
+            # A coloured y_i y_j is correlated in time, and adds up over its lags.
+            lags = whitening[:, np.newaxis] @ self.lagged(True, _COLOUR_LAGS)[:, 1:]
+            lags = lags @ whitening[:, np.newaxis].mT
+            own = np.diagonal(lags, axis1=2, axis2=3)
+            excess = excess + 2 * (own.mT @ own + (lags * lags.mT).sum(axis=1))
+        return excess
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +184,22 @@ class Recorded:
         return self._moments.covariance(remove_dc)[np.newaxis]
 
     clipped_covariance = covariance
+
+    @lru_cache(8)  # noqa: B019
+    def lagged(self, remove_dc: bool, count: int) -> Values:
+        """As for `Synthetic`, of the loop. It is taken a block at a time, to bound the memory."""
+        length, channels = self.values.shape
+        block, total = min(max(CHUNK_VALUES // channels**2, count), length), np.zeros(())
+        size = fft.next_fast_len(block + count, real=True)
+        for first in range(0, length, block):
+            rows = np.arange(first, min(first + block, length) + count - 1) % length
+            later = self.values[rows] - self._moments.mean * remove_dc
+            spectra = [
+                fft.rfft(each, size, axis=0) for each in (later, later[: len(rows) - count + 1])
+            ]
+            cross = spectra[0][..., np.newaxis] * spectra[1][:, np.newaxis].conj()
+            total = total + cross
+        return np.asarray(fft.irfft(total, size, axis=0)[np.newaxis, :count] / length)
 
     @cached_property
     def output_kurtosis(self) -> float:

@@ -93,7 +93,9 @@ def _count_step(found: Inventory, path: Datapath) -> None:
         rows = step.gain.bit_count() * path.stages.scales_update
         found.add(lines, (rows + 1) * path.output.bits * bool(rows), rows * path.output.bits)
         return
-    found.add(1 + (Phase.COMMAND + path.prelude) / path.timing.cycles_per_sample, step.gain_square_bits, 0)
+    found.add(
+        1 + (Phase.COMMAND + path.prelude) / path.timing.cycles_per_sample, step.gain_square_bits, 0
+    )
     found.add(bool(path.schedule.gears) + path.schedule.takes_turns, *_SCHEDULE)
     found.add(layout.lines[-1].start + 2, step.gain_bits, 0)
     if not (normaliser := step.normaliser):

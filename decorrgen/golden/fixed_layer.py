@@ -81,7 +81,9 @@ class FixedLayer(Layer):
 
     @property
     def taps(self) -> Values:
-        return np.asarray((self.weight_codes >> self.path.tap_shift) * self.path.tap.lsb, np.float64)
+        return np.asarray(
+            (self.weight_codes >> self.path.tap_shift) * self.path.tap.lsb, np.float64
+        )
 
     @property
     def power_codes(self) -> NDArray[np.int64]:

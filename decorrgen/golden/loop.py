@@ -151,7 +151,13 @@ def kernel_for(rule: Any, width: int, c: Constants) -> Callable[..., None]:
 
 @cache
 def _kernel(
-    rule: Any, width: int, fixed_channels: int, bare: bool, scales: bool, counts: bool, mirrors: bool
+    rule: Any,
+    width: int,
+    fixed_channels: int,
+    bare: bool,
+    scales: bool,
+    counts: bool,
+    mirrors: bool,
 ) -> Callable[..., None]:
     def run_rule(
         states: NDArray[np.int64],  # [groups, rows, width]

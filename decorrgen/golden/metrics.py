@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Codes, Format, Values
 from decorrgen.golden.jit import kernel
@@ -37,6 +38,31 @@ def rho_of(w: Values, covariance: Values) -> Values:
     rho = np.zeros(w.shape[2])
     _rho_kernel(np.ascontiguousarray(w), covariance, np.empty(w.shape[1:]), np.empty_like(rho), rho)
     return rho
+
+
+def space_time_rho_of(w: Values, lagged: Values) -> Values:
+    """(58), for each run: the same over the output's lags, up to the filter's length either way.
+
+    `w` is [taps, channels, channels, runs], and `lagged` is E[x(k) x(k - p)^T] for 2 taps - 1 lags.
+    """
+    taps = np.moveaxis(w, -1, 0)
+    errors = output_lags(taps, spectrum_of(np.moveaxis(lagged, -1, 0), len(w)))
+    errors[:, 0] -= np.eye(w.shape[1])
+    squares = (errors**2).sum(axis=(2, 3))
+    return np.asarray(2 * squares.sum(axis=1) - squares[:, 0])
+
+
+def spectrum_of(lagged: Values, taps: int) -> NDArray[np.complex128]:
+    """At enough frequencies for `output_lags` to be exact. Lags are on axis 1, after the runs."""
+    half = np.fft.rfft(lagged, 4 * taps, axis=1)
+    return np.asarray(half + half.conj().mT - lagged[:, :1])
+
+
+def output_lags(w: Values, spectrum: NDArray[np.complex128]) -> Values:
+    """E[y(k) y(k - p)^T], for as many lags as `w` has taps on its axis 1."""
+    taps = w.shape[1]
+    response = np.fft.rfft(w, 4 * taps, axis=1)
+    return np.fft.irfft(response @ spectrum @ response.conj().mT, axis=1)[:, :taps]
 
 
 def _sum_squares(codes: Codes, lsb: float, reference: Values) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Values
 from decorrgen.golden.controls import FROZEN, IGNORED, POWERS_LOADED, State
 from decorrgen.golden.layer import Layer, Work
+from decorrgen.golden.metrics import rho_of, space_time_rho_of
 from decorrgen.spec import Spec, Status
 from decorrgen.spec.matrix import tied
 from decorrgen.spec.step import SETTING_BITS
@@ -60,6 +61,19 @@ class Model:
         """What takes x to y: `taps`, with the layers of a cascade multiplied out."""
         taps = (np.moveaxis(layer.taps, -1, 0) for layer in reversed(self._layers))
         return self._as_given(np.moveaxis(reduce(np.matmul, taps), 0, -1))
+
+    def rho(self, covariance: ArrayLike) -> Values:
+        """||I - W Rxx W^T||^2 of `overall`, (51), for each run. Rxx is of x, after the input shift.
+
+        For the FIR rule it is rho_T, (58), and Rxx has a first axis of 2 taps - 1 lags, from 0.
+        """
+        n, taps = self.spec.channels, self.spec.taps
+        lags = (2 * taps - 1,) if taps else ()
+        w = self.overall if self.runs else self.overall[..., np.newaxis]
+        given = self._per_run(covariance, "Rxx", *lags, n, n)
+        if taps:
+            return self._as_given(space_time_rho_of(w, given))
+        return self._as_given(rho_of(w, np.broadcast_to(given, w.shape).copy()))
 
     @property
     def step_size(self) -> float:

@@ -87,10 +87,10 @@ class RegisterModel:
         """A view."""
         if register.kind == "DC":
             return state.dc
-        layer = (register.layer,) * (self._path.spec.layers > 1)
-        if register.kind == "WEIGHT":
-            return state.weights[*layer, ...]
-        return state.powers[*layer, int(register.kind == "POWER_Y"), ...]
+        part = state.weights if register.kind == "WEIGHT" else state.powers
+        if self._path.spec.layers > 1:
+            part = part[register.layer]
+        return part if register.kind == "WEIGHT" else part[int(register.kind == "POWER_Y"), ...]
 
 
 def _wrapped(code: int, register: Register) -> int:

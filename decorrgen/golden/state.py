@@ -111,7 +111,9 @@ def layout_of(n: int, weights: int, delay: int) -> Layout:
     history = tally + events.ROWS
     used = history + (delay + 1) * past_rows(n)
     steps = guard + GUARD_ROWS
-    return Layout(weights, weights + n, guard, steps, first_dc, tally, history, used, used + weights)
+    return Layout(
+        weights, weights + n, guard, steps, first_dc, tally, history, used, used + weights
+    )
 
 
 def staleness(c: Constants) -> int:

@@ -27,7 +27,9 @@ def state_names(path: Datapath) -> list[str]:
     for layer in path.layers:
         prefix, normaliser = prefix_of(layer), layer.step.normaliser
         weights += [f"{prefix}array.{name}" for name in weight_names(layer)]
-        powers += [f"{prefix}power_{name}.smoothed" for name in normaliser.powers] if normaliser else []
+        powers += (
+            [f"{prefix}power_{name}.smoothed" for name in normaliser.powers] if normaliser else []
+        )
     return weights + powers
 
 

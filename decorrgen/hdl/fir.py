@@ -67,7 +67,9 @@ class TapCell(WeightCell):
 
     def _minus_decay(self, m: Module) -> Value:
         path, plan = self.path, self.path.pair_product(self._mirrored)
-        z_i, early, late = (z.shift_right(path.z_zeros) for z in (self.z_i, self.z_early, self.z_late))
+        z_i, early, late = (
+            z.shift_right(path.z_zeros) for z in (self.z_i, self.z_early, self.z_late)
+        )
         if self._mirrored:
             total = negated_product(m, "decay", z_i, wire(m, "z_pair", early + late), plan)
         else:
@@ -147,7 +149,9 @@ class FirBank(WeightArray):
                 for age in range(length)
             ]
             with m.If(self._time.at(phase + n - 1)):
-                m.d.sync += [older.eq(newer) for older, newer in zip(line, [newest, *line], strict=False)]
+                m.d.sync += [
+                    older.eq(newer) for older, newer in zip(line, [newest, *line], strict=False)
+                ]
             lines.append(line)
         return lines
 
@@ -187,7 +191,10 @@ class FirBank(WeightArray):
         m, path, layout = self._m, self.path, self.path.layout
         products, flags = [], []
         for key, cell in self.cells.items():
-            for port, serves in (("to_i", lambda w: int(w.i == i)), ("to_j", lambda w: int(w.j == i))):
+            for port, serves in (
+                ("to_i", lambda w: int(w.i == i)),
+                ("to_j", lambda w: int(w.j == i)),
+            ):
                 if port in cell.signature.members and any(map(serves, self._holdings[key])):
                     wanted = self._by_turn(key, f"{port}_is_{i}", Phase.SUM, serves)
                     product = getattr(cell, port)
@@ -196,7 +203,13 @@ class FirBank(WeightArray):
         first = self._time.at(layout.lag + Phase.SUM + layout.levels)
         totals = []
         for name, terms, join, shape, start in (
-            ("sum", products, operator.add, signed(sum_bits(path)), rounding_offset(path.output_shift, path.rounding)),
+            (
+                "sum",
+                products,
+                operator.add,
+                signed(sum_bits(path)),
+                rounding_offset(path.output_shift, path.rounding),
+            ),
             ("flags", flags, operator.or_, len(Flag), 0),
         ):
             total = Signal(shape, name=f"total_{name}_{i}", reset_less=True)
@@ -209,7 +222,9 @@ class FirBank(WeightArray):
         for level in range(self.path.layout.levels):
             pairs = [terms[first : first + 2] for first in range(0, len(terms), 2)]
             terms = [
-                stage(self._m, f"{name}_level_{level}_{index}", join(*pair) if pair[1:] else pair[0])
+                stage(
+                    self._m, f"{name}_level_{level}_{index}", join(*pair) if pair[1:] else pair[0]
+                )
                 for index, pair in enumerate(pairs)
             ]
         (total,) = terms

@@ -48,7 +48,12 @@ class GlobalCell(WeightCell):
 
     def __init__(self, path: GlobalPath) -> None:
         row, column = _row(path), _column(path)
-        ports = {"row_in": In(row), "row_out": Out(row), "col_in": In(column), "col_out": Out(column)}
+        ports = {
+            "row_in": In(row),
+            "row_out": Out(row),
+            "col_in": In(column),
+            "col_out": Out(column),
+        }
         super().__init__(path, ports, tabled=True)
 
     def build(self, m: Module) -> None:
@@ -143,7 +148,7 @@ class SquareArray(WeightArray):
         drive(m, top.control_in, **members_of(control))
 
     def locate(self, m: Module) -> Address:
-        return Address(*self.index, C(0))
+        return Address(self.index[0], self.index[1], C(0))
 
 
 class RuleLayer(Layer):

@@ -77,7 +77,10 @@ class Layer:
         restarted = strobes.delayed("restarts", self.guard.restarted, Phase.SUM - Phase.COMMAND)
         flags[0] |= restarted << Flag.RESTARTED
         for index, value in enumerate(x):
-            self.m.d.comb += [self.array.x[index].eq(value), self.array.flags[index].eq(flags[index])]
+            self.m.d.comb += [
+                self.array.x[index].eq(value),
+                self.array.flags[index].eq(flags[index]),
+            ]
 
     def _end_lines(self) -> Value:
         events = C(0, len(Event))

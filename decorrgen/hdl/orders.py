@@ -34,7 +34,9 @@ class Orders:
         control, at = self.control, self.time.at
         recall, saves = control.path.stages.recall, control.order[Order.SNAPSHOT]
         counted = (at(recall) & ~saves) | (at(recall + 1) & saves)
-        drive(self._m, control, granted=at(0), counted=counted, done=at(control.path.timing.settled))
+        drive(
+            self._m, control, granted=at(0), counted=counted, done=at(control.path.timing.settled)
+        )
 
     def strobe(self, orders: Sequence[Order], time: int, clocks: int = 1) -> Value:
         """High for `clocks` clocks from `time` on, if the command is one of these."""

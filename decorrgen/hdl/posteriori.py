@@ -24,7 +24,7 @@ class Hindsight(Block):
 
     v = y + eta x, q = eta x^T v and d = q + (1 + sqrt(1 + 4 q)) / 2. The channels come one a clock,
     with `store_x` and `store_y`. `recall` begins the work, and `gain_square` is due four clocks
-    later. Once it is done, each `fetch` brings the next channel's `z` and `leak`, five clocks later.
+    later. Then each `fetch` brings the next channel's `z` and `leak`, five clocks later.
     """
 
     kind = "hindsight"
@@ -116,7 +116,9 @@ class RuleLayer(local.RuleLayer):
         drive(m, unit, fetch=strobes.entering(stages.z - PRODUCT - 2, every))
         if step:
             drive(m, unit, gain_square=step.gain_square)
-        m.d.comb += [port.eq(unit.z) for port in array.z] + [port.eq(unit.leak) for port in array.leak]
+        m.d.comb += [port.eq(unit.z) for port in array.z] + [
+            port.eq(unit.leak) for port in array.leak
+        ]
 
     def _in_series(self, name: str, values: Sequence[Value], time: int) -> Value:
         """The lines' channels, which are a clock apart, on one wire and a clock later."""

@@ -28,21 +28,21 @@ def scheduled(m: Module, plan: Schedule, gain: Value, recall: Value, settle: Val
 
 def _in_turn(m: Module, plan: Schedule, advance: Value, settle: Value) -> Value:
     position = Signal(range(plan.period + 1))
-    inside = Signal(init=plan.start == 0)
+    own_turn = Signal(init=plan.start == 0)
     last = position == plan.period - 1
     with m.If(advance if plan.repeats else advance & (position != plan.period)):
         m.d.sync += position.eq(Mux(last, 0, position + 1) if plan.repeats else position + 1)
         with m.If(position == (plan.start or plan.period) - 1):
-            m.d.sync += inside.eq(plan.start > 0 or plan.repeats)
+            m.d.sync += own_turn.eq(plan.start > 0 or plan.repeats)
         if plan.stop <= plan.period:
             with m.If(position == plan.stop - 1):
-                m.d.sync += inside.eq(0)
+                m.d.sync += own_turn.eq(0)
     if plan.repeats:
-        return inside
+        return own_turn
     lasts = C(plan.stop > plan.period)
     with m.If(settle):
-        m.d.sync += [position.eq(plan.period), inside.eq(lasts)]
-    return wire(m, "in_turn", Mux(settle, lasts, inside))
+        m.d.sync += [position.eq(plan.period), own_turn.eq(lasts)]
+    return wire(m, "in_turn", Mux(settle, lasts, own_turn))
 
 
 def _gear(m: Module, plan: Schedule, advance: Value, settle: Value) -> Value:

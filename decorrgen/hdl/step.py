@@ -61,7 +61,9 @@ class FixedStep(Step):
 
     def build(self, m: Module) -> None:
         settable = self.path.controlled
-        self.issue(m, held(m, "next", self.setting, self.recall) if settable else C(self.path.step.gain))
+        self.issue(
+            m, held(m, "next", self.setting, self.recall) if settable else C(self.path.step.gain)
+        )
 
 
 class StepNormaliser(Step):

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-import jinja2
-
 from decorrgen.explore.cost import cost_of
 from decorrgen.flows.inventory import inventory_of
 from decorrgen.sim.plan import patience
 from decorrgen.sim.vectors import checked_ports, vectors_for
 from decorrgen.spec import Spec
 from decorrgen.spec.registers import ORDER_MEANINGS
+from decorrgen.templates import render
 
+TEMPLATES = Path(__file__).with_name("templates")
 DATASHEET = "datasheet.html"
 EXAMPLE_CLOCK_HZ = 100e6
 
@@ -60,17 +60,8 @@ def kit_for(spec: Spec, files: list[str]) -> dict[str, str]:
         "cost": cost_of(path),
         "inventory": inventory_of(path),
     }
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        undefined=jinja2.StrictUndefined,
-        autoescape=jinja2.select_autoescape(["html.j2"]),
-        keep_trailing_newline=True,
-    )
     sources = {file: template for file, (template, _) in templates.items()} | {DATASHEET: DATASHEET}
     return {
-        **{
-            file: environment.get_template(f"{source}.j2").render(context)
-            for file, source in sources.items()
-        },
+        **{file: render(TEMPLATES, source, context) for file, source in sources.items()},
         **{file: "\n".join([*getattr(vectors, kind), ""]) for kind, file in vector_files.items()},
     }

@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from decorrgen.explore.sweep import Invalid, Point
 from decorrgen.output import replacing, write_text
 from decorrgen.report import plots
 from decorrgen.report.slices import Slices, label
 from decorrgen.spec import dump_spec
+from decorrgen.templates import render
 
 MOST_ROWS = 2000
 _COLUMNS = (
@@ -56,23 +55,19 @@ def write_report(
     def cells(row: dict[str, Any]) -> list[str]:
         return [label(row[key]) for key in axes] + [_number(row.get(name)) for name in _COLUMNS]
 
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        undefined=jinja2.StrictUndefined,
-        autoescape=True,
-    )
-    page = environment.get_template("report.html.j2").render(
-        name=slices.anchor.spec.name,
-        method=method,
-        statuses=Counter(row["status"] for row in rows),
-        lengths=sorted({point.samples for point in valid}),
-        figures=figures,
-        columns=[*axes, *_COLUMNS],
-        front=[cells(point.row()) for _, point in plots.pareto_front(slices)],
-        rows=[cells(row) for row in rows[:MOST_ROWS]],
-        total=len(rows),
-        spec=dump_spec(slices.anchor.spec),
-    )
+    context = {
+        "name": slices.anchor.spec.name,
+        "method": method,
+        "statuses": Counter(row["status"] for row in rows),
+        "lengths": sorted({point.samples for point in valid}),
+        "figures": figures,
+        "columns": [*axes, *_COLUMNS],
+        "front": [cells(point.row()) for _, point in plots.pareto_front(slices)],
+        "rows": [cells(row) for row in rows[:MOST_ROWS]],
+        "total": len(rows),
+        "spec": dump_spec(slices.anchor.spec),
+    }
+    page = render(Path(__file__).with_name("templates"), "report.html", context)
     write_text(folder / "report.html", page)
     return folder / "report.html"
 

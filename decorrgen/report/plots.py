@@ -122,16 +122,20 @@ def stability_map(slices: Slices) -> Figure:
     figure, (axes,) = _figure("Stability over step and word length")
     key = slices.word_keys[0]
     if key != STEP and STEP in slices.axes:
-        by_size = {p.spec.step.size: p.keys[STEP] for p in slices.points}
+        by_size = {abs(p.spec.step.size): p.keys[STEP] for p in slices.points}
         steps = sorted(by_size)
         plane = [slices.line(key, {STEP: by_size[size]}) for size in steps]
         columns = slices.axes[key]
     elif key == STEP:
-        line = sorted(filter(None, slices.line(key)), key=lambda point: point.spec.step.size)
-        steps, plane = [point.spec.step.size for point in line], [[point] for point in line]
+        line = sorted(filter(None, slices.line(key)), key=lambda point: abs(point.spec.step.size))
+        steps, plane = [abs(point.spec.step.size) for point in line], [[point] for point in line]
         key, columns = "formats.weight", [str(slices.anchor.spec.formats.weight)]
     else:
-        steps, plane, columns = [slices.anchor.spec.step.size], [slices.line(key)], slices.axes[key]
+        steps, plane, columns = (
+            [abs(slices.anchor.spec.step.size)],
+            [slices.line(key)],
+            slices.axes[key],
+        )
 
     octaves = np.log2(steps)
     edges = np.r_[octaves[0] - 0.5, (octaves[1:] + octaves[:-1]) / 2, octaves[-1] + 0.5]
@@ -169,7 +173,7 @@ def stability_map(slices: Slices) -> Figure:
             lw=1.5,
             label=name,
         )
-    top = max(edges[-1], math.log2(slices.anchor.outlook.largest_step) + 0.5)
+    top = np.fmax(edges[-1], np.log2(_finite([slices.anchor.outlook.largest_step]))[0] + 0.5)
     axes.set(ylim=(edges[0] - 0.5, top), xlim=(-0.5, len(columns) - 0.5), ylabel=STEP)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter("2^{x:.0f}")
@@ -180,7 +184,7 @@ def stability_map(slices: Slices) -> Figure:
 
 
 def _stalling_step(point: Point) -> float:
-    return point.spec.formats.weight.lsb / 2 * point.spec.step.size / point.outlook.eta
+    return point.spec.formats.weight.lsb / 2 * abs(point.spec.step.size) / point.outlook.eta
 
 
 def convergence(slices: Slices) -> Figure:

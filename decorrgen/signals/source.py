@@ -1,10 +1,11 @@
 """Synthetic sources: independent signals through a mixing matrix, as a converter would see them."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format, Values
@@ -21,6 +22,12 @@ BURST_SHARE = 0.25
 BURST_RATIO = 10.0
 BURST_POWER = BURST_SHARE * BURST_RATIO**2 + 1 - BURST_SHARE
 MAX_SEED = 2**63 - 1
+MAX_FEEDBACK = 0.99
+
+_Matrix = Annotated[
+    list[list[Annotated[Real, Field(ge=-1e30, le=1e30)]]],
+    BeforeValidator(lambda value: [[value]] if isinstance(value, int | float) else value),
+]
 
 
 class Source(Table):
@@ -29,7 +36,8 @@ class Source(Table):
     kind: Annotated[Literal["gaussian", "laplacian", "uniform", "bursty"], AnyCase] = "gaussian"
     level_dbfs: Annotated[Real, Field(ge=-300, le=100)] | None = None
     spread: Annotated[Real, Field(ge=1, le=1e30)] | None = None
-    mixing: list[list[Annotated[Real, Field(ge=-1e30, le=1e30)]]] | None = None
+    mixing: _Matrix | None = None
+    feedback: _Matrix | None = None
     dc: Annotated[Real, Field(ge=-1, le=1)] = 0.0
 
     @model_validator(mode="after")
@@ -39,7 +47,31 @@ class Source(Table):
                 raise ValueError("give source.spread or source.mixing, not both")
             if len({len(row) for row in self.mixing}) != 1 or not np.any(self.mixing):
                 raise ValueError("source.mixing needs rows of one length, and not only zeros")
+        if (rows := self.feedback) is not None:
+            if {len(row) for row in rows} != {len(rows)}:
+                raise ValueError("source.feedback must be a number or a square matrix")
+            if np.abs(np.linalg.eigvals(rows)).max() > MAX_FEEDBACK:
+                raise ValueError(f"source.feedback's eigenvalues must be within ±{MAX_FEEDBACK}")
         return self
+
+    def feedback_matrix(self, channels: int) -> Values:
+        """F, in x(k) = F x(k - 1) + A s(k)."""
+        given = np.array(self.feedback or [[0.0]])
+        if len(given) not in (1, channels):
+            raise InputError(
+                f"source.feedback has {len(given)} rows, and the spec has {channels} channels"
+            )
+        return given * np.eye(channels) if len(given) == 1 else given
+
+    def covariance_of(self, mixing: Values) -> Values:
+        """(56) of Douglas and Cichocki, summed by doubling the number of terms."""
+        covariance, feedback = mixing @ mixing.T, self.feedback_matrix(len(mixing))
+        while np.abs(feedback).max() > 1e-9:
+            covariance, feedback = (
+                covariance + feedback @ covariance @ feedback.T,
+                feedback @ feedback,
+            )
+        return covariance
 
     def mixing_matrix(self, channels: int, fmt: Format, seed: int, run: int) -> Values:
         """A, in x = A s with unit-variance s. A `spread` gets a new rotation in each run."""
@@ -56,7 +88,11 @@ class Source(Table):
                 f"source.mixing has {len(self.mixing)} rows, and the spec has {channels} channels"
             )
         if level is not None:
-            matrix *= fmt.full_scale * 10 ** (level / 20) / np.sqrt(np.sum(matrix**2) / channels)
+            power = (
+                np.sum(matrix**2) if self.feedback is None else self.covariance_of(matrix).trace()
+            )
+            matrix *= fmt.full_scale * 10 ** (level / 20) / np.sqrt(power / channels)
+        self.feedback_matrix(channels)
         return np.asarray(matrix, np.float64)
 
 
@@ -85,11 +121,29 @@ def draw(
     mixing = source.mixing_matrix(channels, fmt, seed, run)
     values, levels = random_stream(seed, 1, run), random_stream(seed, 2, run)
     step = step // BURST_SAMPLES * BURST_SAMPLES
+    last = np.zeros(channels)
     for first in range(0, samples, step):
         shape = (min(step, samples - first), mixing.shape[1])
         x = _unit_variance(source.kind, shape, values, levels) @ mixing.T
+        if source.feedback is not None:
+            _recursion()(x, source.feedback_matrix(channels), last)
         x += source.dc * fmt.full_scale
         yield x.clip(-fmt.full_scale, fmt.full_scale, out=x)
+
+
+def _feed_back(x: Values, feedback: Values, last: Values) -> None:
+    for k in range(len(x)):
+        for i in range(len(last)):
+            for j in range(len(last)):
+                x[k, i] += feedback[i, j] * last[j]
+        last[:] = x[k]
+
+
+@cache
+def _recursion() -> Any:
+    import numba  # only a coloured source waits for it
+
+    return numba.njit(cache=True, nogil=True)(_feed_back)
 
 
 def _unit_variance(

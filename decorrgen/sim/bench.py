@@ -10,8 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import jinja2
-
 from decorrgen import programs
 from decorrgen.errors import CheckError
 from decorrgen.hdl.core import state_names
@@ -22,6 +20,7 @@ from decorrgen.sim.toolchain import Tool
 from decorrgen.sim.transfers import Mark, position, transfer_bytes
 from decorrgen.spec import Datapath
 from decorrgen.spec.status import STATUS_PINS
+from decorrgen.templates import render
 
 TRANSCRIPT = "transcript"
 # Registers start at random values, and X becomes a random value, so a missing reset shows.
@@ -88,9 +87,6 @@ def write_sources(folder: Path, design: Design, path: Datapath, *templates: str)
 def bench_sources(design: Design, path: Datapath, *templates: str) -> dict[str, str]:
     """The design, the monitor and any bench, by file name."""
     interface, timing = path.interface, path.timing
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), undefined=jinja2.StrictUndefined
-    )
     context = {
         "top": design.top,
         "interface": interface,
@@ -115,7 +111,7 @@ def bench_sources(design: Design, path: Datapath, *templates: str) -> dict[str, 
         for index, (name, text) in enumerate(design.files.items())
     }
     for name in ("monitor.v", *templates):
-        sources[name] = environment.get_template(f"{name}.j2").render(context) + "\n"
+        sources[name] = render(Path(__file__).parent, name, context)
     return sources
 
 

@@ -91,6 +91,7 @@ class Datapath:
 
     equation: str
     law: Law = InputLaw()
+    keeps_sign = True  # whether W's diagonal must keep the step's sign
 
     @property
     def places(self) -> Places:

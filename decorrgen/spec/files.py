@@ -15,7 +15,7 @@ from decorrgen.errors import InputError
 from decorrgen.reading import read_at_most
 from decorrgen.spec.base import Spec
 from decorrgen.spec.matrix import names_a_file
-from decorrgen.spec.rules import RULES, rule_module
+from decorrgen.spec.rules import check_rule, rule_module
 from decorrgen.spec.tables import Table
 
 KeySource = str | os.PathLike[str] | Mapping[str, Any] | Table
@@ -28,9 +28,7 @@ MAX_FILE_BYTES = 1 << 20
 def load_spec(source: SpecSource, overrides: Mapping[str, Any] | None = None) -> Spec:
     """A resolved Spec from a TOML file, a mapping or another Spec. Keys may be dotted."""
     keys = read_keys(source, overrides)
-    rule = str(given := keys.get("rule", "local")).strip().lower()
-    if rule not in RULES:
-        raise InputError(f"rule = {given!r:.60}: must be one of {', '.join(RULES)}")
+    rule = check_rule(keys.get("rule", "local"))
     spec: Spec = validate(rule_module("spec", rule).RuleSpec, keys)
     return spec
 

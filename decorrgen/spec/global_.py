@@ -46,6 +46,7 @@ class Square(Layout):
 class GlobalPath(Datapath):
     equation = "W(k+1) = W(k) + η (I − y(k−D) y(k−D)ᵀ) W(k−D)"  # noqa: RUF001
     law = OutputLaw()
+    keeps_sign = False
 
     @cached_property
     def places(self) -> Places:

@@ -58,6 +58,19 @@ class Register:
         return self.name.rpartition("_")[0] if self.layer else self.name
 
     @property
+    def unit(self) -> str:
+        """`lsb`, in words."""
+        factor, power = (self.lsb or 1.0).as_integer_ratio()
+        zeros = (factor & -factor).bit_length() - 1
+        return (
+            f"{factor >> zeros} * " * (factor >> zeros > 1) + f"2^{zeros + 1 - power.bit_length()}"
+        )
+
+    @property
+    def index_names(self) -> str:
+        return {0: "", 1: "i", 2: "ij", 3: "pij"}[len(self.shape)]
+
+    @property
     def words(self) -> int:
         return math.ceil(self.bits / WORD_BITS)
 
@@ -159,7 +172,9 @@ def _step(layer: "Datapath") -> Register:
     assert setting
     size = "The magnitude of the step" if layer.mirrored else "The step size"
     offset = _FIRST_STEP + layer.index * WORD_BYTES
-    return _of_layer(layer, Register("STEP", offset, "rw", size, reset=setting.initial, lsb=setting.lsb))
+    return _of_layer(
+        layer, Register("STEP", offset, "rw", size, reset=setting.initial, lsb=setting.lsb)
+    )
 
 
 def _buffer(layer: "Datapath") -> list[Register]:
@@ -176,7 +191,9 @@ def _buffer(layer: "Datapath") -> list[Register]:
     if layer.spec.remove_dc:
         meaning = "Each channel's DC estimate, in x's units"
         add("DC", meaning, layer.dc.bits, layer.dc.frac, layer.channels)
-    ties = ". Entries that W's symmetry ties are one word" * (layer.weight_count < layer.places.size)
+    ties = ". Entries that W's symmetry ties are one word" * (
+        layer.weight_count < layer.places.size
+    )
     add("WEIGHT", f"W{ties}", layer.weight.bits, layer.weight.frac, *layer.places.shape)
     return found
 

@@ -42,3 +42,28 @@ class Schedule:
     def share(self) -> float:
         """Of the samples in the long run, those in the layer's turn."""
         return (self.stop - self.start) / self.period if self.repeats else self.stop > self.period
+
+    def adapted(self, samples: int) -> int:
+        """How many of the first so many samples are in the layer's turn."""
+        length = self.stop - self.start if self.stop <= self.period else samples
+        rounds, position = divmod(samples, self.period) if self.repeats else (0, samples)
+        return rounds * length + min(max(position - self.start, 0), length)
+
+    def effort(self, samples: int) -> float:
+        """The sum of their steps, over the final step."""
+        adapted = self.adapted(samples)
+        stages = [
+            min(max(adapted - gear * self.stage, 0), self.stage) for gear in range(self.gears)
+        ]
+        extra = sum(each * (4.0 ** (self.gears - gear) - 1) for gear, each in enumerate(stages))
+        return adapted + extra
+
+    @property
+    def boost_ends(self) -> float:
+        """About when. A layer that stops adapting first is done with it then."""
+        if not self.gears:
+            return 0
+        length = self.gears * self.stage
+        return (
+            self.start + length / self.share if self.share else min(self.start + length, self.stop)
+        )

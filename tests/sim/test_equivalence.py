@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from decorrgen import cosim, generate, load_spec
-from decorrgen.spec.layout import layouts
+from decorrgen.spec.local import triangles
 from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, MATRIX, random_ports, random_spec
 from tests.golden.test_local import wide_keys
 
@@ -157,7 +157,7 @@ def test_ten_million_samples_at_8_channels():
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("layout", [*layouts(6), *layouts(7)], ids=str)
+@pytest.mark.parametrize("layout", [*triangles(6), *triangles(7)], ids=str)
 def test_every_layout_of_six_and_seven_channels(layout):
     keys = {"channels": layout.channels, "array.cells": layout.cells}
     assert_equal(load_spec(EVENTFUL, keys), "verilator", 20_000)

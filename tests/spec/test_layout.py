@@ -1,12 +1,12 @@
 import pytest
 
 from decorrgen import InputError, dump_spec, load_spec
-from decorrgen.spec.layout import layouts
+from decorrgen.spec.local import triangles
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 7, 16, 33])
 def test_every_weight_has_a_place_of_its_own(channels):
-    for layout in layouts(channels):
+    for layout in triangles(channels):
         places = list(layout.places())
         assert len(set(places)) == len(places) == channels * (channels + 1) // 2
         assert len({(row, line) for row, line, _ in places}) == layout.cells
