@@ -60,7 +60,9 @@ def factors():
         axes.set(xscale="log", yscale="log", ylim=(1e-3, 100))
         axes.set_title(title, size=10)
     grid[1, 3].axis("off")
-    figure.colorbar(shading, ax=grid[1, 3], fraction=0.6, aspect=8, label="error left; white is over 1")
+    figure.colorbar(
+        shading, ax=grid[1, 3], fraction=0.6, aspect=8, label="error left; white is over 1"
+    )
     figure.supxlabel(f"{OF_Y}. The dashed line leaves no error", size=10)
     figure.supylabel("step η", size=10)
     save(figure, 2, "The share of a mode's error that one update leaves")
@@ -71,11 +73,13 @@ def convergence(number, matrix):
     courses = {}
     for name, colour in zip(paper.NETWORKS, COLOURS, strict=False):
         spec = paper.network(name, matrix)
-        courses[name] = [paper.mixture_course(model, spec, matrix) for model in (FloatModel, GoldenModel)]
+        courses[name] = [
+            paper.mixture_course(model, spec, matrix) for model in (FloatModel, GoldenModel)
+        ]
         exact, fixed = courses[name]
         axes.semilogy(exact.samples, exact.rho, color=colour, lw=2, label=name)
         axes.plot(fixed.samples, fixed.rho, **GOLDEN)
-        print(f"({matrix}) {name}: {exact.steady:.4f}, golden {fixed.steady:.4f}, k {exact.first_below(0.2)}")
+        print(f"({matrix}) {name}: float {exact.steady:.4f}, golden {fixed.steady:.4f}")
     axes.plot([], [], **GOLDEN, label="golden models")
     axes.set(xlabel="sample", ylabel=f"mean {RHO}", xlim=(0, paper.SAMPLES[matrix] * 0.6))
     axes.legend()
@@ -89,7 +93,9 @@ def weights(courses):
     mixing = paper.MIXING[52]
     powers, directions = np.linalg.eigh(mixing @ mixing.T)
     best = directions / np.sqrt(powers) @ directions.T
-    for axes, name in zip(grid.flat, ("global", "local", "a posteriori", "two layers"), strict=True):
+    for axes, name in zip(
+        grid.flat, ("global", "local", "a posteriori", "two layers"), strict=True
+    ):
         exact, fixed = courses[name]
         found = decorrgen.analyze(paper.network(name, 52), source={"mixing": mixing.tolist()})
         for means, label, style in (
@@ -130,9 +136,13 @@ def speech(file=None):
     x, rate = soundfile.read(file) if file else vowel()
     x = x.reshape(len(x), -1)[:, :1]
     spec = {"channels": 1, "rule": "fir", "taps": 31}
-    outputs = [decorrgen.run(spec, x, model=model, passes=4).values for model in ("float", "golden")]
+    outputs = [
+        decorrgen.run(spec, x, model=model, passes=4).values for model in ("float", "golden")
+    ]
     styles = {"color": COLOURS[1], "lw": 2}, {"color": COLOURS[0], "lw": 2}, GOLDEN
-    for signal, name, style in zip((x, *outputs), ("input", "float", "golden"), styles, strict=True):
+    for signal, name, style in zip(
+        (x, *outputs), ("input", "float", "golden"), styles, strict=True
+    ):
         label = f"{name}: a spread of {paper.spread_db(signal[:, 0], rate):.1f} dB"
         axes.plot(*paper.spectrum_db(signal[:, 0], rate), **style, label=label)
     axes.axvspan(100, 3000, color="0.93", zorder=0)

@@ -2,17 +2,16 @@
 
 import math
 import os
-import re
 import statistics
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import decorrgen
 from benchmarks import direct_forms
+from benchmarks.tables import rewrite, table
 from benchmarks.timing import require
 
 ROOT = Path(__file__).parents[1]
@@ -20,7 +19,6 @@ PAGE = ROOT / "docs/hardware.md"
 LIBERTY = os.environ.get("LIBERTY", "/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
 PIPELINED = "Direct form, pipelined"
 DSP = "DSP (registers inside)"
-CONTROL_SEEDS = (0, 1, 2)
 WITHOUT_SAVINGS = {"array.shared_products": False, "formats.update_bits": 16}
 
 
@@ -68,11 +66,6 @@ def steady_rho(spec):
     return row["rho"]
 
 
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
 def median_and_range(clocks):
     spread = f" ({min(clocks):.0f} to {max(clocks):.0f})" * (len(clocks) > 1)
     return f"{statistics.median(clocks):.0f}{spread}"
@@ -91,7 +84,7 @@ def control_table(pool):
             4,
             keys,
             {"control": control},
-        )._replace(seeds=CONTROL_SEEDS)
+        )
         for title, keys in (("Default spec", {}), ("Fixed step, as above", direct_forms.KEYS))
         for control in ("none", "axi-lite")
     ]
@@ -200,16 +193,5 @@ TABLES = {
 }
 
 
-def main(names):
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for name in names or TABLES:
-            text = TABLES[name](pool)
-            print(text, end="\n\n", flush=True)
-            place = rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)"
-            page, count = re.subn(place, rf"\g<1>{text}\n\2", PAGE.read_text())
-            require(count == 1, f"{PAGE} has no place for the {name} table")
-            PAGE.write_text(page)
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    rewrite(PAGE, TABLES, sys.argv[1:])

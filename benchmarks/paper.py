@@ -70,7 +70,9 @@ def course(model, x, covariance, every):
     for first in range(0, len(x), every):
         rho.append(model.rho(covariance).mean())
         weights.append(model.overall.mean(axis=-1))
-        restarts += np.count_nonzero(model.process(x[first : first + every]).status & Status.RESTARTED)
+        restarts += np.count_nonzero(
+            model.process(x[first : first + every]).status & Status.RESTARTED
+        )
     return Course(np.arange(0, len(x), every), np.array(rho), np.array(weights), restarts)
 
 
@@ -87,7 +89,9 @@ def space_time_course(model_type, runs=20, samples=50_000, every=250):
     for k in range(1, samples):
         x[k] += FEEDBACK @ x[k - 1]
     covariance = solve_discrete_lyapunov(FEEDBACK, DRIVE @ DRIVE.T)
-    lagged = [np.linalg.matrix_power(FEEDBACK, lag) @ covariance for lag in range(2 * FIR["taps"] - 1)]
+    lagged = [
+        np.linalg.matrix_power(FEEDBACK, lag) @ covariance for lag in range(2 * FIR["taps"] - 1)
+    ]
     return course(model_type(load_spec(FIR), runs), x, lagged, every)
 
 

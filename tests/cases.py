@@ -1,11 +1,15 @@
 """Specs and signals that several tests share."""
 
 import random
+from functools import partial
 
 import numpy as np
+import pytest
 
 from decorrgen import InputError, load_spec
 from decorrgen.signals import stress_signal
+
+soak = partial(pytest.param, marks=pytest.mark.soak)
 
 ROUNDINGS = ("half-up", "half-even", "floor")
 

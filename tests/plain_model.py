@@ -3,6 +3,7 @@
 import copy
 import math
 from fractions import Fraction
+from itertools import product
 from types import SimpleNamespace
 
 
@@ -43,70 +44,135 @@ def plain_model(keys, inputs, ignored=(), writes=None):
     `ignored` holds the samples with tuser high, and `writes[k]` the (name, value) pairs that take
     effect before sample k.
     """
-    formats, step, guard = keys["formats"], keys["step"], keys["guard"]
+    n, statuses, weights = keys["channels"], [0] * len(inputs), []
+    for layer in range(keys["layers"]):
+        own = copy.deepcopy(keys)
+        if isinstance(given := keys["initial_weight"], list) and keys["layers"] > 1:
+            own["initial_weight"] = given[layer * n :][:n]
+        if layer:
+            own["step"]["size"] = size = keys["cascade"]["later_steps"][layer - 1]
+            own["formats"] |= {
+                "input": keys["formats"]["output"],
+                "weight": keys["cascade"]["later_weight"],
+            }
+            own |= {"input_shift": 0, "remove_dc": False}
+            if not isinstance(given, list) or len(given) == n:
+                own["initial_weight"] = math.copysign(1, size)
+        inputs, flags, W = plain_layer(own, layer, inputs, ignored, writes or {})
+        statuses = [a | b for a, b in zip(statuses, flags, strict=True)]
+        weights.append(W if keys["rule"] == "fir" else W[0])
+    return inputs, statuses, weights if keys["layers"] > 1 else weights[0]
+
+
+def has_turn(keys, layer, position):
+    turns = keys.get("cascade", {}).get("turns", [])
+    if len(turns) == keys["layers"]:
+        position %= sum(turns)
+    return not turns or layer == sum(position >= sum(turns[: m + 1]) for m in range(len(turns)))
+
+
+def plain_layer(keys, layer, inputs, ignored, writes):
+    formats, step, guard, rule = keys["formats"], keys["step"], keys["guard"], keys["rule"]
     U, Y, A = (word(*map(int, formats[f][1:].split("."))) for f in ("input", "output", "weight"))
-    n, D, eta0 = keys["channels"], keys["array"]["update_delay"], Fraction(step["size"])
-    mode = formats["rounding"]
+    n, D, eta0 = keys["channels"], keys["array"]["update_delay"], abs(Fraction(step["size"]))
+    mode, sign, M, B = (
+        formats["rounding"],
+        -1 if step["size"] < 0 else 1,
+        keys.get("taps", 1),
+        step["boost"],
+    )
     E = keys["dc"]["extra_bits"] * keys["remove_dc"]
     X = word(U.int + keys["input_shift"], U.frac + E - keys["input_shift"])
-    T = A.bits - formats["multiplier_bits"]
+    T, h = A.bits - formats["multiplier_bits"], M // 2
     Z = word(Y.int, formats["update_bits"] + formats["update_guard_bits"] - Y.int)
     lines, given = range(n), keys["initial_weight"]
     given = given if isinstance(given, list) else [[given * (i == j) for j in lines] for i in lines]
+    if len(given) == n:
+        given = [[0] * n] * n * h + given + [[0] * n] * n * h
     W0 = [[round(Fraction(value) * two(A.frac)) for value in row] for row in given]
-    w0 = max(W0[i][i] for i in lines)
-    controlled, F = keys["control"] != "none", 28 + lg(1 / eta0)
-    STEP = round(eta0 * two(F))
+    W0 = [W0[p * n :][:n] for p in range(M)]
+    w0 = max(abs(W0[h][i][j]) for i in lines for j in (lines if rule == "global" else [i]))
+    controlled, turns = keys["control"] != "none", keys.get("cascade", {}).get("turns", [])
+    unit = M if step["normalize"] else 1
+    F = 28 + lg(unit / eta0)
+    STEP = round(eta0 / unit * two(F))
     K = lg(keys["dc"]["time_constant"])
 
     if step["normalize"]:
-        G, g, upcoming, P = 15, 0, 0, step["interval"]
-        fx = limit(X.int + 7 - lg(step["delta"]), 2, 22) - X.int
-        d = max(1, round(Fraction(step["delta"]) * two(fx + 2)))
-        e = lg(d / two(fx + 2) / eta0)
-        N = math.floor((STEP / two(F) if controlled else eta0) * two(fx + 2 + e + 30))
+        G, g0, upcoming, P, delta = 15, 0, 0, step["interval"], Fraction(step["delta"]) / M
+        fx = 7 if rule == "global" else limit(X.int + 7 - lg(delta), 2, 22) - X.int
+        d = max(1, round(delta * two(fx + 2)))
+        e = lg(d * (1 + (rule == "global")) / two(fx + 2) * M / eta0 / B)
+        N = math.floor((STEP / two(F) if controlled else eta0 / M) * B * two(fx + 2 + e + 30))
         rate = 1 - Fraction(step["smoothing"])
         rate = round(rate * two(5 - lg(rate))) / two(5 - lg(rate))
         m, s = rate.numerator, lg(rate.denominator)
         Bx, By = (round(Fraction(step["initial_power"]) * two(2 * f)) << s for f in (fx, 7))
     elif controlled:
-        G, e, g = 15, F - 32, math.isqrt(STEP >> 2)
+        G, e, g0 = 15, F - 32 - lg(B), math.isqrt(STEP >> 2)
     else:
-        G, e = 8, lg(1 / eta0)
-        g = round(256 * math.sqrt(eta0 * two(e)))
+        G, e = 15 if B > 1 or turns else 8, lg(1 / eta0 / B)
+        g0 = round(2**G * math.sqrt(eta0 * B * two(e)))
     H = math.ceil(Fraction(guard["leak_above"]) * 2 ** (A.bits - 1))
     L = limit(lg(H / (Fraction(5, 4) * two(A.frac - e))), 1, A.bits - 1)
 
+    def R(value, shift):
+        return round_by(mode, value / two(shift))
+
+    def hindsight(x, y, g):
+        V, rate = Y.frac + 1, shr(g * g, 2 * G - 16)
+        a = [sign * R(rate * each, 16 + X.frac + e - V) for each in x]
+        v = [2 * y[i] + a[i] for i in lines]
+        a_bits = max(X.int - e + 1 + V, 2)
+        range_bits = a_bits + max(a_bits, Y.bits + 1) + 1 + lg(n) - 2 * V
+        Q = limit((51 - max(range_bits + 1, 0)) // 2, 6, 14)
+        q = max(shr(sum(a[i] * v[i] for i in lines), 2 * V - Q), 0)
+        d = q + (2**Q + math.isqrt((2**Q + 4 * q) << Q) >> 1)
+        factor = math.isqrt((g * g << Q + 32 - 2 * G) // d)
+        return [sat(R(factor * each, V + 16 - Z.frac), Z.bits) for each in v]
+
+    def global_errors(z, t, g, leaking):
+        steady = (2 * (step["delta"] + n**0.5) if n < 6 else step["delta"] - 1 + n) ** step[
+            "normalize"
+        ]
+        V = min(max(10 - lg(eta0 / Fraction(steady) * two(e)), 16), 2 * G)
+        bits = max(formats["multiplier_bits"], Z.bits)
+        u_frac, t_frac = bits - A.int - 2, A.frac - T
+        u = [sum(t[i][j] * z[i] for i in lines) for j in lines]
+        u = [sat(R(each, t_frac + Z.frac - u_frac), bits) for each in u]
+        rate = (g * g >> 2 * G - V) / two(V + t_frac)
+        return {
+            (0, i, j): rate * t[i][j] * (not leaking[i]) - z[i] * u[j] / two(Z.frac + u_frac)
+            for i, j in product(lines, lines)
+        }
+
     W, used = copy.deepcopy(W0), W0
-    frozen, learnt, age = False, [[0] * n] * 2, 0
-    dc, ys, leaks, statuses = [0] * n, [], [], []
+    frozen, learnt, age, position, adapted = False, [[0] * n] * 2, 0, 0, 0
+    dc, ys, leaks, statuses, taps = [0] * n, [], [], [], []
+    xs = zs = [[0] * n] * M
     phase = overload_count = carried = 0
-    resume, reload_at = D, None
+    resume, reload_at = D + M - 1, None
     for k, u in enumerate(inputs):
         just_loaded = False
-        for name, value in (writes or {}).get(k, ()):
+        for name, value in writes.get(k, ()):
             if name == "FREEZE":
                 frozen = value
+            elif name == "STEP" and layer:
+                pass
             elif name == "STEP" and step["normalize"]:
-                N = math.floor(value * two(fx + 2 + e + 30 - F))
+                N = math.floor(value * B * two(fx + 2 + e + 30 - F))
             elif name == "STEP":
-                g = math.isqrt(value >> 2)
+                g0 = math.isqrt(value >> 2)
             elif name == "SNAPSHOT":
-                buffer = (
-                    used,
-                    [each >> K for each in dc],
-                    (Bx >> s, By >> s) if step["normalize"] else (),
-                )
+                powers = (Bx >> s, By >> s) if step["normalize"] else ()
+                buffer = used, [each >> K for each in dc], powers
             else:
                 used = W0 if name == "RESTART" else buffer[0]
-                W, resume, reload_at, carried = (
-                    copy.deepcopy(used),
-                    k + D,
-                    None,
-                    2 * (name == "RESTART"),
-                )
+                W, resume, reload_at = copy.deepcopy(used), k + D + M - 1, None
+                carried = 2 * (name == "RESTART")
             if name == "LOAD":
                 dc, learnt, age = [each << K for each in buffer[1]], [[0] * n] * 2, 2**40
+                adapted, position = 2**40, position if len(turns) == keys["layers"] else 2**40
                 if just_loaded := step["normalize"]:
                     Bx, By = (each << s for each in buffer[2])
 
@@ -119,14 +185,20 @@ def plain_model(keys, inputs, ignored=(), writes=None):
                 dc = [dc[i] + (learnt[0][i] << K - limit(lg(age or 1) - 2, 3, K)) for i in lines]
                 learnt, age = [learnt[1], x], age + 1
 
-        scale = two(Y.frac - (A.frac - T + X.frac))
-        exact = [round_by(mode, sum((W[i][j] >> T) * x[j] for j in lines) * scale) for i in lines]
+        xs = [x, *xs[:-1]]
+        taps.append([[w >> T for w in row] for row in W[0]])
+        exact = [sum((W[p][i][j] >> T) * xs[p][j] for p in range(M) for j in lines) for i in lines]
+        exact = [R(value, A.frac - T + X.frac - Y.frac) for value in exact]
         y = [sat(value, Y.bits) for value in exact]
         ys.append(y)
 
-        leaks.append([guard["leak"] and W[i][i] >= H for i in lines])
-        overloaded = any(y[i] != exact[i] and W[i][i] >= 2 * w0 for i in lines)
-        alarm = any(W[i][i] < 0 for i in lines)
+        levels = [sign * W[h][i][i] for i in lines]
+        alarm = min(levels) < 0
+        if rule == "global":
+            levels = [max(max(w, -1 - w) for w in row) for row in W[0]]
+            alarm = min(levels) < 2**T or max(levels) >= H + 2 ** (A.bits - 1) >> 1
+        leaks.append([guard["leak"] and level >= H for level in levels])
+        overloaded = any(y[i] != exact[i] and levels[i] >= 2 * w0 for i in lines)
         if k not in ignored:
             overload_count = overload_count + 1 if overloaded else 0
             alarm |= 0 < guard["overload_samples"] <= overload_count
@@ -139,26 +211,37 @@ def plain_model(keys, inputs, ignored=(), writes=None):
                 Bx += m * (sum(shr(value, X.frac - fx) ** 2 for value in x) - (Bx >> s))
                 By += m * (sum(shr(value, Y.frac - 7) ** 2 for value in y) - (By >> s))
             if (k + 1) % P == 0:
-                level = math.isqrt(Bx >> s) * (128 + math.isqrt(By >> s))
-                upcoming = min(math.isqrt(N // (d + (level >> 5))), 2**15)
+                ry = math.isqrt(By >> s)
+                divisor = d + (math.isqrt(Bx >> s) * (round(128 / M**0.5) + ry) >> 5)
+                if rule == "global":
+                    divisor = 2 * (d + 4 * ry) if ry <= 309 else d - 512 + (ry * ry >> 5)
+                upcoming = min(math.isqrt(N // divisor), 2**15)
             if (k + 2) % P == 0:
-                g = upcoming
+                g0 = upcoming
+        in_turn = has_turn(keys, layer, position)
+        g = in_turn * g0 >> min(adapted // step["boost_samples"], lg(B) // 2)
+        position, adapted = position + 1, adapted + in_turn
         strobe, phase = divmod(phase + g * g, 4**G)
 
-        carried = 0
+        z = [sat(R(g * value, Y.frac + G - Z.frac), Z.bits) for value in ys[max(k - D, 0)]]
+        zs, carried = [hindsight(x, y, g) if rule == "posteriori" else z, *zs[:-1]], 0
+        if k - D in ignored:
+            resume = max(resume, k + M)
         if frozen:
-            resume, reload_at = k + 1 + D, None
+            resume, reload_at = k + D + M, None
         elif reload_at == k:
             W = copy.deepcopy(W0)
-            resume, reload_at, carried = k + 1 + D, None, 2
-        elif k >= resume and k - D not in ignored:
-            scale = two(Z.frac - Y.frac - G)
-            z = [sat(round_by(mode, g * value * scale), Z.bits) for value in ys[k - D]]
-            for i in lines:
-                for j in range(i, n):
-                    error = (i == j) * g * g / two(2 * G) - z[i] * z[j] / two(2 * Z.frac)
-                    leak = W[i][j] >> L if strobe and (leaks[k - D][i] or leaks[k - D][j]) else 0
-                    exact = W[i][j] + round_by(mode, two(A.frac - e) * error) - leak
-                    W[i][j] = W[j][i] = sat(exact, A.bits)
-                    carried |= W[i][j] != exact
+            resume, reload_at, carried = k + D + M, None, 2
+        elif k >= resume:
+            leaking = leaks[k - D]
+            errors = rule == "global" and global_errors(z, taps[k - D], g, leaking)
+            for p, i, j in product(range(M), lines, lines):
+                pair = zs[h][i] * zs[p][j] + zs[M - 1 - p][i] * zs[h][j]
+                error = (p == h and i == j) * g * g / two(2 * G) - pair / two(2 * Z.frac + 1)
+                leak = W[p][i][j] >> L if strobe and (leaking[i] or leaking[j]) else 0
+                if errors:
+                    error, leak = errors[p, i, j], 0
+                exact = W[p][i][j] + R(sign * error, e - A.frac) - leak
+                W[p][i][j] = sat(exact, A.bits)
+                carried |= W[p][i][j] != exact
     return ys, statuses, W

@@ -86,7 +86,9 @@ class AnalyzeResult:
         if self._directions is None:
             raise InputError("the FIR rule's mean is known by its modes only: see `trajectory`")
         mean = self._transient
-        gains = np.array([np.interp(np.asarray(samples), mean.times, each) for each in mean.gains[:, -1].T])
+        gains = np.array(
+            [np.interp(np.asarray(samples), mean.times, each) for each in mean.gains[:, -1].T]
+        )
         weights = gains.T / np.sqrt([mode.eigenvalue for mode in self.modes])
         return np.asarray(self._directions * weights[..., np.newaxis, :] @ self._directions.T)
 

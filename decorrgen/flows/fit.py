@@ -1,8 +1,8 @@
 """Estimates of what a core takes of a part, before any synthesis."""
 
-from decorrgen.spec.inventory import Inventory
 from decorrgen.flows.parts import BLOCK_RAM, DSP, FLIP_FLOPS, LOGIC, Part
 from decorrgen.spec import Datapath
+from decorrgen.spec.inventory import Inventory
 from decorrgen.spec.layout import ceil_div
 
 

@@ -48,7 +48,7 @@ def hand_over(giver: Strobes, y: Sequence[Value], taker: Strobes) -> Sequence[Va
         return y
     (line,) = path.layout.lines
     word = queue(
-        *(taker.m, path, "handover", y[0]),
+        *(taker.m, path.first, f"{taker.prefix}handover", y[0]),
         write=giver.leaving(giver.path.stages.y, line),
         read=taker.entering(path.stages.x - 1, line),
         depth=2 * path.channels,

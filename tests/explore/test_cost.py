@@ -9,7 +9,7 @@ from decorrgen.flows.fit import estimate
 from decorrgen.flows.inventory import inventory_of
 from decorrgen.flows.parts import ECP5, FLIP_FLOPS, LOGIC
 from decorrgen.hdl import export_verilog
-from tests.cases import random_spec
+from tests.cases import random_spec, soak
 
 
 def count(files, module, own):
@@ -36,6 +36,12 @@ def register_bits(text):
         {"channels": 5, "remove_dc": False, "step.normalize": False, "formats.update_bits": 8},
         {"channels": 12, "array.cells": 3, "formats.input": "Q1.23"},
         {"channels": 9, "array.cells": 20, "array.dsp_size": "9x9"},
+        {"channels": 2, "rule": "global"},
+        {"channels": 2, "rule": "posteriori"},
+        {"channels": 2, "rule": "fir", "taps": 3},
+        soak({"channels": 2, "rule": "fir", "taps": 15, "array.cells": 3}),
+        soak({"channels": 5, "rule": "global", "step.normalize": False, "step.size": 0.003}),
+        soak({"channels": 3, "layers": 3, "array.cells": 2, "step.boost": 4}),
     ],
 )
 def test_the_estimate_matches_the_verilog(keys):

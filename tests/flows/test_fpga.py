@@ -10,7 +10,7 @@ from decorrgen.flows.core import implement_core
 from decorrgen.flows.gates import simulate_gates
 from decorrgen.flows.parts import ECP5, LOGIC, UP5K, XC7
 from decorrgen.hdl import export_verilog
-from tests.cases import TINY, random_spec
+from tests.cases import KINDS, TINY, random_spec
 
 
 @pytest.mark.parametrize("target", ["ice40-up5k", "ecp5-85k"])
@@ -97,6 +97,15 @@ def test_the_stated_dsp_count_is_the_synthesised_one(part, seed):
     size = "16x16" if part is UP5K else ["18x18", str(part.dsp_size)][seed % 2]
     spec = load_spec(random_spec(seed, channels=1 + seed % 4), {"array.dsp_size": size})
     assert implement_core(spec, part, None).dsp == spec.datapath.dsp_count
+
+
+@pytest.mark.flows
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_rule_keeps_its_dsp_count_and_its_bits_through_synthesis(kind, seed):
+    spec = random_spec(seed, 2, overrides={"array.dsp_size": "16x16"}, kind=kind)
+    assert implement_core(spec, UP5K, None).dsp == spec.datapath.dsp_count
+    simulate_netlist(spec, UP5K, "share/ice40/cells_sim.v", 150)
 
 
 @pytest.mark.flows

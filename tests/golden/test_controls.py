@@ -1,3 +1,4 @@
+import math
 import random
 import tomllib
 
@@ -5,7 +6,17 @@ import numpy as np
 import pytest
 
 from decorrgen import FloatModel, GoldenModel, InputError, State, dump_spec, load_spec
-from tests.cases import CONTROL, EVENTFUL, MATRIX, gaussian, mixing, random_spec, stress_codes
+from tests.cases import (
+    CONTROL,
+    EVENTFUL,
+    KINDS,
+    MATRIX,
+    gaussian,
+    mixing,
+    random_spec,
+    soak,
+    stress_codes,
+)
 from tests.plain_model import plain_model
 
 NAMES = ["FREEZE", "STEP", "SNAPSHOT", "LOAD", "LOAD_WEIGHTS", "RESTART"]
@@ -31,7 +42,8 @@ def play(model, x, freeze, writes):
             if name == "FREEZE":
                 model.frozen = value
             elif name == "STEP":
-                model.step_size = value * 2.0**-model.spec.datapath.step.setting.frac
+                lsb = model.spec.datapath.registers["STEP"].lsb
+                model.step_size = math.copysign(value * lsb, model.spec.step.size)
             elif name == "SNAPSHOT":
                 state = model.snapshot()
             elif name == "LOAD":
@@ -49,9 +61,20 @@ def play(model, x, freeze, writes):
 @pytest.mark.parametrize("seed", range(24))
 def test_the_controls_are_the_documented_arithmetic(seed):
     spec = random_spec(seed, 3, overrides=CONTROL | (MATRIX if seed % 4 == 1 else {}))
+    assert_controls_follow_the_docs(GoldenModel(spec, count_events=seed % 2 == 0), seed)
+
+
+@pytest.mark.parametrize("kind", ["local", *KINDS])
+@pytest.mark.parametrize("seed", [*range(4), *map(soak, range(4, 40))])
+def test_so_they_are_for_every_rule_and_schedule(kind, seed):
+    spec = random_spec(seed, 1 + seed % 3, overrides=CONTROL, kind=kind)
+    assert_controls_follow_the_docs(GoldenModel(spec, count_events=True), seed)
+
+
+def assert_controls_follow_the_docs(model, seed):
+    spec = model.spec
     x, writes = stress_codes(spec, 700, seed), random_writes(seed, 700)
     freeze = np.random.default_rng(seed).random(70).repeat(10) < 0.2
-    model = GoldenModel(spec, count_events=seed % 2 == 0)
     values, status = play(model, x, freeze, writes)
     keys, ignored = tomllib.loads(dump_spec(spec)), set(np.flatnonzero(freeze))
     y, expected_status, w = plain_model(keys, x.tolist(), ignored, writes)
@@ -59,14 +82,27 @@ def test_the_controls_are_the_documented_arithmetic(seed):
     assert (status.tolist(), model.weight_codes.tolist()) == (expected_status, w)
 
 
-@pytest.mark.parametrize("normalize", [True, False])
-def test_the_float_reference_has_the_same_controls(normalize):
+@pytest.mark.parametrize(
+    "own",
+    [
+        {},
+        {"step.normalize": False},
+        {"rule": "global", "formats.update_bits": 24, "step.boost": 4, "step.boost_samples": 90},
+        {"rule": "posteriori", "step.normalize": False},
+        {"rule": "fir", "taps": 3, "step.size": 2**-8},
+        {"layers": 2, "cascade": {"turns": [70, 50], "later_steps": -0.001}},
+    ],
+)
+def test_the_float_reference_has_the_same_controls(own):
     formats = {"input": "Q1.23", "output": "Q5.23", "weight": "Q8.36", "multiplier_bits": 30}
-    keys = {"channels": 3, "formats": formats | {"update_bits": 28}, "step.normalize": normalize}
-    spec = load_spec(keys | CONTROL | MATRIX)
+    keys = {"channels": 3, "formats": formats | {"update_bits": 28}}
+    spec = load_spec(keys | CONTROL | MATRIX, own)
     x, writes = gaussian(mixing(3, -18, 10), 3000) + 0.05, random_writes(0, 3000, 2**29)
     freeze = np.random.default_rng(0).random(300).repeat(10) < 0.2
-    fixed, real = (play(model(spec), x, freeze, writes) for model in (GoldenModel, FloatModel))
+    fixed, real = (
+        play(model, x, freeze, writes)
+        for model in (GoldenModel(spec, count_events=True), FloatModel(spec))
+    )
     assert np.abs(fixed[0] - real[0]).max() < 2e-3
     assert np.array_equal(fixed[1], real[1])
 

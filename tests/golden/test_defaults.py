@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from decorrgen import GoldenModel, Status, load_spec
-from tests.cases import gaussian, mixing, whiteness_error
+from tests.cases import KINDS, gaussian, mixing, soak, whiteness_error
 
 
 @pytest.mark.parametrize("channels", [2, 4, 8])
@@ -40,12 +40,12 @@ ABUSES = {
 }
 
 
-def error_after(abuse, channels, level, keys=None, lasting=300_000):
+def error_after(abuse, channels, level, keys=None, lasting=300_000, within=100_000):
     model = GoldenModel(load_spec({"channels": channels}, keys))
     matrix = mixing(channels, level, 20)
     model.process(gaussian(matrix, 50_000, seed=1))
     model.process(ABUSES[abuse](gaussian(matrix, lasting, seed=2)))
-    return whiteness_error(model.process(gaussian(matrix, 120_000, seed=3)).values[100_000:])
+    return whiteness_error(model.process(gaussian(matrix, within + 20_000, seed=3)).values[within:])
 
 
 @pytest.mark.parametrize("abuse", ABUSES)
@@ -53,6 +53,48 @@ def error_after(abuse, channels, level, keys=None, lasting=300_000):
 @pytest.mark.parametrize("level", [-12, -30, -50])
 def test_recovers_within_100_000_samples(abuse, channels, level):
     assert error_after(abuse, channels, level) < 0.05
+
+
+OTHERS = {
+    **{kind: KINDS[kind] for kind in ("global", "posteriori", "cascade")},
+    "negative step": {"step.size": -(2**-9)},
+    "boost": {"step.boost": 16},
+    # The default is 32 times smaller, to be safe on speech.
+    "fir": {"rule": "fir", "step.size": 2**-7},
+}
+SITUATIONS = [
+    (channels, level) if (channels, level) == (8, -50) else soak(channels, level)
+    for channels in (4, 8)
+    for level in (-12, -30, -50)
+]
+
+
+@pytest.mark.parametrize("abuse", ABUSES)
+@pytest.mark.parametrize("kind", OTHERS)
+@pytest.mark.parametrize(("channels", "level"), SITUATIONS)
+def test_so_does_every_other_rule(kind, abuse, channels, level):
+    assert error_after(abuse, channels, level, OTHERS[kind]) < 0.05
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("abuse", ABUSES)
+@pytest.mark.parametrize(("channels", "within"), [(4, 1_000_000), (8, 3_000_000)])
+@pytest.mark.parametrize("level", [-12, -30, -50])
+def test_the_default_fir_core_recovers_more_slowly(abuse, channels, within, level):
+    assert error_after(abuse, channels, level, KINDS["fir"], within=within) < 0.05
+
+
+@pytest.mark.parametrize("kind", [kind for kind in OTHERS if kind not in ("global", "boost")])
+def test_every_symmetric_rule_latches_up_without_the_restart(kind):
+    assert error_after("silence", 8, -12, OTHERS[kind] | {"guard.restart": False}) > 1
+
+
+@pytest.mark.parametrize("kind", OTHERS)
+def test_every_rule_holds_a_dead_channel_and_keeps_the_others_white(kind):
+    x = ABUSES["dead channel"](gaussian(mixing(8, -45, 20), 600_000))
+    output = GoldenModel(load_spec({"channels": 8}, OTHERS[kind])).process(x)
+    assert not (output.status & (Status.RESTARTED | Status.SATURATED))[100_000:].any()
+    assert whiteness_error(output.values[-100_000:, 1:]) < 0.05
 
 
 def test_recovery_needs_the_restart():

@@ -1,7 +1,6 @@
 """The exported Verilog equals the golden model: y, status pins and final W, under stalls."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,8 @@ import pytest
 
 from decorrgen import cosim, generate, load_spec
 from decorrgen.spec.local import triangles
-from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, MATRIX, random_ports, random_spec
+from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, MATRIX, random_ports, random_spec, soak
 from tests.golden.test_local import wide_keys
-
-soak = partial(pytest.param, marks=pytest.mark.soak)
 
 SIMULATORS = ["verilator", "icarus", "amaranth"]
 

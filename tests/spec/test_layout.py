@@ -1,6 +1,7 @@
 import pytest
 
 from decorrgen import InputError, dump_spec, load_spec
+from decorrgen.spec.fir import banks
 from decorrgen.spec.local import triangles
 
 
@@ -11,6 +12,14 @@ def test_every_weight_has_a_place_of_its_own(channels):
         assert len(set(places)) == len(places) == channels * (channels + 1) // 2
         assert len({(row, line) for row, line, _ in places}) == layout.cells
         assert max(place.turn for place in places) < layout.turns
+
+
+@pytest.mark.parametrize(("channels", "taps"), [(1, 1), (1, 31), (3, 7), (4, 3)])
+def test_a_bank_stores_only_the_free_half(channels, taps):
+    for layout in banks(channels, taps):
+        places = list(layout.places())
+        assert len(set(places)) == len(places) == (taps * channels**2 + channels) // 2
+        assert len({(row, line) for row, line, _ in places}) == layout.cells
 
 
 @pytest.mark.parametrize(

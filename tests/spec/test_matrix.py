@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from decorrgen import GoldenModel, InputError, analyze, dump_spec, load_spec, run
-from tests.cases import gaussian, mixing, whiteness_error
+from decorrgen import FloatModel, GoldenModel, InputError, analyze, dump_spec, load_spec, run
+from tests.cases import KINDS, gaussian, mixing, whiteness_error
 
 
 def from_text(text, name="w.csv"):
@@ -35,11 +35,11 @@ def test_text_as_people_save_it(text):
         ("1,0\n0\n", "line 2 has 1 numbers, not 2"),
         ("1,0\n0,one\n", "line 2: .*'one'"),
         ("1,(0.5)\n0,1\n", r"line 1: .*'\(0.5\)'"),
-        ("0,1\n1,0\n0,1\n", r"shape \[3, 2\], and must be square"),
+        ("0,1\n1,0\n0,1\n", r"shape \[3, 2\], and 2 channels need"),
         ("1,0\n0,nan\n", "NaN"),
         ("1,0.5\n0,1\n", r"symmetric.*\[0, 1\] is 0.5"),
         ("1,2\n2,1\n", "negative eigenvalue"),
-        ("1,0,0\n0,1,0\n0,0,1\n", "3 rows, and the spec has 2 channels"),
+        ("1,0,0\n0,1,0\n0,0,1\n", r"shape \[3, 3\], and 2 channels need \[2, 2\]"),
         ("1,0\n0,5000\n", "5000 does not fit formats.weight"),
         ("1,0\n0,1\n".encode("utf-16"), "not UTF-8"),
     ],
@@ -74,3 +74,14 @@ def test_trained_weights_whiten_from_the_first_sample_and_live_on_in_the_resolve
     Path("resolved.toml").write_text(dump_spec(warm))
     Path("specs", name).unlink()
     assert load_spec("resolved.toml") == warm
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["w.npy", "w.csv"])
+def test_every_rules_weights_can_be_saved_and_started_from(kind, name):
+    keys = {"channels": 3, **KINDS[kind]}
+    run(keys, x := gaussian(mixing(3, -25, 30), 3000), model="float", save_weights=name)
+    trained = FloatModel(load_spec(keys))
+    trained.process(x)
+    started = FloatModel(load_spec(keys, {"initial_weight": name}))
+    assert np.array_equal(started.weights, trained.weights)

@@ -1,0 +1,64 @@
+"""Every rule's Verilog equals its golden model."""
+
+import pytest
+
+from decorrgen import load_spec
+from tests.cases import CONTROL, EVENTFUL, KINDS, random_ports, random_spec, soak
+from tests.sim.test_equivalence import assert_equal
+
+BOOST = {"step.boost": 16, "step.boost_samples": 20, "step.size": 2**-6}
+MARKS = {"ports": {"tlast": True, "tuser": True}}
+NEGATIVE = {"step.size": -(2**-4)}
+FIXED = {"step.normalize": False}
+SMALL = {"channels": 2}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        KINDS["global"] | SMALL | BOOST,
+        KINDS["posteriori"] | SMALL | NEGATIVE | {"step.interval": 2},
+        KINDS["fir"] | SMALL | MARKS | {"taps": 3, "array.cells": 2},
+        {"layers": 3, "cascade.turns": [30, 17, 5], "array.cells": 1} | SMALL | FIXED | CONTROL,
+        soak(KINDS["global"] | CONTROL | MARKS | {"array.update_delay": 0}),
+        soak(KINDS["posteriori"] | CONTROL | MARKS | FIXED | {"array.cells": 1}),
+        soak(KINDS["fir"] | CONTROL | MARKS | BOOST | {"taps": 5, "array.cells": 5}),
+        soak(KINDS["fir"] | CONTROL | FIXED | NEGATIVE | {"channels": 1, "taps": 31}),
+        soak(KINDS["cascade"] | CONTROL | MARKS | BOOST | {"cascade.turns": 50}),
+    ],
+)
+def test_each_rule_with_rare_events(keys):
+    events = assert_equal(load_spec(EVENTFUL, keys), "icarus", 200).events
+    assert events["weight leaked"]
+    assert events["restart"]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("kind", KINDS)
+def test_on_amaranths_simulator(kind):
+    assert_equal(load_spec(EVENTFUL, KINDS[kind] | SMALL), "amaranth", 200)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    "keys",
+    [
+        *({"channels": 4, **keys} for keys in KINDS.values()),
+        {"channels": 1, "rule": "fir", "taps": 31},
+        {"channels": 1, "rule": "fir", "taps": 31, "array.cells": 1},
+        {"channels": 4, "step.size": -(2**-9), "step.boost": 16},
+    ],
+    ids=str,
+)
+def test_a_million_samples(keys):
+    result = assert_equal(keys, "verilator", 1_000_000, source={"feedback": 0.5})
+    assert result.snr_db > 40
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("kind", ["local", *KINDS])
+@pytest.mark.parametrize("seed", range(16))
+def test_random_specs(kind, seed):
+    spec = random_spec(seed, overrides=random_ports(seed) if seed % 3 == 0 else None, kind=kind)
+    simulator, samples = ("verilator", 20_000) if seed % 4 == 2 else ("icarus", 300)
+    assert_equal(spec, simulator, samples, seed=seed, source={"level_dbfs": -3})
