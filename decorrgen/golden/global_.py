@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from decorrgen.fixedpoint import Rounder, Values, rounder
 from decorrgen.golden.float_state import FloatConstants, FloatRun
 from decorrgen.golden.jit import drop_bits, part, saturate
-from decorrgen.golden.lanes import Lanes, Rows, after, product, top_word
+from decorrgen.golden.lanes import Lanes, Rows, after, halves, product, top_word
 from decorrgen.golden.parts import any_leaks, change, overflowed, round_output, scaled, spill
 from decorrgen.golden.state import Constants, Run, Update
 from decorrgen.golden.step import StepConstants
@@ -40,8 +40,8 @@ def own_constants(path: GlobalPath) -> Own:
 
 
 def own_rows(path: GlobalPath) -> int:
-    """u, and the taps of the last D + 1 samples."""
-    return path.channels + (path.update_delay + 1) * path.weight_count
+    """u, and the taps of the last D + 1 samples. Those outgrow the cache, so they take half rows."""
+    return path.channels + ((path.update_delay + 1) * path.weight_count + 1) // 2
 
 
 @part
@@ -51,7 +51,7 @@ def weight_count(n: int, c: Constants) -> int:
 
 @part
 def _taps_in(run: Run, slot: int) -> Rows:
-    return after(run.own, run.n + slot * run.n * run.n)
+    return after(halves(after(run.own, run.n)), slot * run.n * run.n)
 
 
 @part
@@ -98,13 +98,14 @@ def adapt(run: Run, update: Update, c: Constants) -> Lanes:
     """W += gain^2 T - z u^T, with u = T^T z. A leaking row does without its first term."""
     n, z, u, own = run.n, run.z, run.own, c.own
     taps = _taps_in(run, run.slot + 1 if run.slot < c.delay else 0)
-    for i in range(n):
-        z[i] = scaled(run, update.y[i] & update.adapting, update.gain, c)
     for j in range(n):
-        total = z[0] & 0
-        for i in range(n):
-            total += product(taps[i * n + j], z[i])
-        u[j] = saturate(drop_bits(total, own.u), own.u_bits)
+        u[j] = 0
+    for i in range(n):
+        z[i] = z_i = scaled(run, update.y[i] & update.adapting, update.gain, c)
+        for j in range(n):
+            u[j] += product(taps[i * n + j], z_i)
+    for j in range(n):
+        u[j] = saturate(drop_bits(u[j], own.u), own.u_bits)
     leaks = any_leaks(run, update, update.adapting, c)
     rate = top_word(product(update.gain, update.gain), own.rate_shift) & update.adapting
     spills = rate & 0

@@ -58,10 +58,10 @@ def leak_strobe(guard: Rows, gain_square: Lanes, c: Constants) -> Lanes:
 
 
 @part
-def reload(run: Run, initial: NDArray[np.int64], guard: Rows, c: Constants) -> None:
+def reload(run: Run, initial: NDArray[np.int64], weights: int, guard: Rows, c: Constants) -> None:
     reloading = guard[RELOAD_AT] == run.k
     if any_lane(reloading):
-        for cell in range(len(initial)):
+        for cell in range(weights):
             run.w[cell] += (initial[cell] - run.w[cell]) & reloading
         guard[RESUME_AT] = max(guard[RESUME_AT], (run.k + 1 + stale(c)) & reloading)
         guard[RELOAD_AT] = max(guard[RELOAD_AT], NEVER & reloading)

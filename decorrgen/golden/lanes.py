@@ -199,6 +199,22 @@ def after(_: Any, view: Any, count: Any) -> Any:
     return view(view, types.intp), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def halves(_: Any, view: Any) -> Any:
+    """The same memory as twice as many rows of 32-bit words. The rows must be adjacent."""
+    result = RowsType(types.int32, view.lanes.width)
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        wide, narrow = (
+            context.make_helper(builder, view, *operands),
+            context.make_helper(builder, result),
+        )
+        narrow.first, narrow.stride = builder.bitcast(wide.first, _I32.as_pointer()), wide.stride
+        return narrow._getvalue()
+
+    return result(view), emit
+
+
 def _row_pointer(context: Any, builder: Any, signature: Any, operands: Any) -> tuple[Any, Any]:
     view, index_type = signature.args[:2]
     index = context.cast(builder, operands[1], index_type, types.intp)

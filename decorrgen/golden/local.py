@@ -55,13 +55,14 @@ def multiply(run: Run, y: Rows, c: Constants) -> Lanes:
     for i in range(n):
         row, x_i = row_of(run.w, i, n), x[i]
         total = y[i] + product(top_word(row[i], c.tap_shift), x_i)
-        signs |= strays(mirrored(row[i], c), c)
         for j in range(i + 1, n):
             tap = top_word(row[j], c.tap_shift)
             total += product(tap, x[j])
             y[j] += product(tap, x_i)
         y[i] = y_i = round_output(run, total, c)
         spills |= spill(y_i, c.output_bits)
+    for i in range(n):
+        signs |= strays(gauge(run, i, c)[0], c)
     return overflowed(spills, c.output_bits) | (signs & SIGN_BIT)
 
 
@@ -78,13 +79,18 @@ def divisor(root_x: Lanes, root_y: Lanes, c: StepConstants) -> Lanes:
 
 
 @part
-def update_from(run: Run, z: Rows, update: Update, c: Constants) -> Lanes:
-    """The leak, then W += eta I - z z^T. Returns non-zero in the runs that overflow."""
+def leak_lines(run: Run, update: Update, c: Constants) -> None:
     n, leaking, active = run.n, update.leaking, update.leak_strobe & update.adapting
     if any_leaks(run, update, active, c):
         for i in range(n):
             for j in range(i, n):
                 leak(row_of(run.w, i, n), j, (leaking[i] | leaking[j]) & active, c)
+
+
+@part
+def update_from(run: Run, z: Rows, update: Update, c: Constants) -> Lanes:
+    """W += eta I - z z^T. Returns non-zero in the runs that overflow."""
+    n = run.n
     identity = (product(update.gain, update.gain) << c.identity_shift) & update.adapting
     identity, spills = mirrored(identity, c), identity & 0
     for i in range(n):
@@ -97,6 +103,7 @@ def update_from(run: Run, z: Rows, update: Update, c: Constants) -> Lanes:
 
 @part
 def adapt(run: Run, update: Update, c: Constants) -> Lanes:
+    leak_lines(run, update, c)
     z = update.y
     if update.alert or c.scales:
         z = run.z

@@ -82,7 +82,7 @@ def _adapt(
         gain = top_word(gain, c.gear)
         strobe = leak_strobe(guard, product(gain, gain), c)
     if alert:
-        reload(run, initial, guard, c)
+        reload(run, initial, at.x, guard, c)
         guard[RESUME_AT] = max(guard[RESUME_AT], (run.k + c.taps) & past[2 * run.n])
         adapting = guard[RESUME_AT] <= run.k
     overflow = rule.adapt(run, Update(past, after(past, run.n), gain, adapting, strobe, alert), c)

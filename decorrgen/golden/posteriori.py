@@ -54,6 +54,7 @@ def adapt(run: Run, update: Update, c: Constants) -> Lanes:
     factor = isqrt((gain_square << own.numerator_zeros) // d)
     for i in range(run.n):
         z[i] = scaled(run, z[i] & update.adapting, factor, c) << c.z_zeros
+    local.leak_lines(run, update, c)
     return local.update_from(run, z, update, c)
 
 

@@ -16,7 +16,7 @@ from decorrgen.hdl.link import Flag, sum_bits
 from decorrgen.hdl.product import multiply, negated_product
 from decorrgen.hdl.timeline import Timeline
 from decorrgen.hdl.weight import WeightCell
-from decorrgen.spec.fir import FirPath, Weight
+from decorrgen.spec.fir import CellKind, FirPath, Weight
 from decorrgen.spec.timing import Phase
 
 
@@ -24,24 +24,27 @@ class TapCell(WeightCell):
     """Serves W_p[i, j], which is also W_(L-p)[j, i].
 
     It takes half of z_i(L/2) z_j(p) + z_i(L-p) z_j(L/2) off the weight, and then gives w x_j(p) to
-    y_i and w x_i(L-p) to y_j. If i = j for all its weights, each pair of products is one. `centre`
-    comes with z, and marks a w_ii of the centre tap.
+    y_i and w x_i(L-p) to y_j. A mirrored cell has only weights with i = j, and a central one only
+    those with p = L/2: both need fewer products. `centre` comes with z, and marks a weight that is
+    both, which the guards watch.
     """
 
     path: FirPath
 
-    def __init__(self, path: FirPath, mirrored: bool, has_centre: bool) -> None:
-        self.kind = "_".join(["centre"] * has_centre + ["mirror" if mirrored else "cell"])
-        self._mirrored, self._has_centre = mirrored, has_centre
-        z, x = In(signed(path.z.bits)), In(signed(path.x.bits))
-        product = Out(signed(path.tap.bits + path.x.bits + mirrored))
-        ports = {"z_i": z, "z_early": z, "z_late": z, "leak": In(1), "x_early": x, "x_late": x}
-        ports |= {"to_i": product, "flags": Out(len(Flag))}
-        if not mirrored:
-            ports |= {"z_j": z, "to_j": product}
-        if has_centre:
-            ports["centre"] = In(1)
-        if has_centre and path.step.varies:
+    def __init__(self, path: FirPath, kind: CellKind) -> None:
+        self._kind = kind
+        self.kind = "_".join([*(name for name, holds in kind._asdict().items() if holds), "cell"])
+        factors = ["z_i", "z_early", *["z_late"] * (not kind.central)]
+        factors += ["z_j"] * (kind.update_products == 2)
+        product = Out(signed(path.tap.bits + path.x.bits + kind.mirrored))
+        ports = {
+            **dict.fromkeys(factors, In(signed(path.z.bits))),
+            **dict.fromkeys(("leak", *["centre"] * kind.watched), In(1)),
+            **dict.fromkeys(("x_early", "x_late"), In(signed(path.x.bits))),
+            **dict.fromkeys(("to_i", "to_j")[: kind.forward_products], product),
+            "flags": Out(len(Flag)),
+        }
+        if kind.watched and path.step.varies:
             ports["gain_square"] = In(path.step.gain_square_bits)
         super().__init__(path, ports, tabled=True)
 
@@ -49,7 +52,7 @@ class TapCell(WeightCell):
         path = self.path
         self.pass_control(m)
         identity = watched = C(0)
-        if self._has_centre:
+        if self._kind.watched:
             centre = delay_line(m, "centres", self.centre, Phase.SUM)
             gain_square = self.gain_square if path.step.varies else C(path.step.gain**2)
             identity = Mux(centre[Phase.COMMAND], gain_square.shift_left(path.identity_shift), 0)
@@ -58,23 +61,27 @@ class TapCell(WeightCell):
         drive(m, self, flags=self.adapt(m, change, self.leak, self.initial_weight) | watched)
 
         operands = {"to_i": self.x_early, "to_j": self.x_late}
-        if self._mirrored:
+        if self._kind.mirrored:
             operands = {"to_i": self.x_early + self.x_late}
         for name, x in operands.items():
-            plan = path.forward_product(self._mirrored)
+            plan = path.forward_product(self._kind)
             product = multiply(m, f"{name}_product", self.tap, stage(m, f"{name}_x", x), plan)
             drive(m, self, **{name: product})
 
     def _minus_decay(self, m: Module) -> Value:
-        path, plan = self.path, self.path.pair_product(self._mirrored)
-        z_i, early, late = (
-            z.shift_right(path.z_zeros) for z in (self.z_i, self.z_early, self.z_late)
-        )
-        if self._mirrored:
-            total = negated_product(m, "decay", z_i, wire(m, "z_pair", early + late), plan)
+        path, plan = self.path, self.path.pair_product(self._kind)
+
+        def z(name: str) -> Value:
+            return getattr(self, f"z_{name}").shift_right(path.z_zeros)
+
+        if self._kind.central:
+            total = negated_product(m, "decay", z("i"), z("early"), plan).shift_left(1)
+        elif self._kind.mirrored:
+            pair = wire(m, "z_pair", z("early") + z("late"))
+            total = negated_product(m, "decay", z("i"), pair, plan)
         else:
-            total = negated_product(m, "decay_i", z_i, early, plan)
-            total += negated_product(m, "decay_j", self.z_j.shift_right(path.z_zeros), late, plan)
+            total = negated_product(m, "decay_i", z("i"), z("early"), plan)
+            total += negated_product(m, "decay_j", z("j"), z("late"), plan)
         return total.shift_left(path.error.frac - 1 - 2 * (path.z.frac - path.z_zeros))
 
 
@@ -91,10 +98,7 @@ class FirBank(WeightArray):
         super().__init__(path, {})
         layout = path.layout
         self._holdings = {layout.key_of(i): held for i, held in enumerate(layout.holdings)}
-        self.cells = {
-            key: TapCell(path, all(w.i == w.j for w in held), any(map(self._is_centre, held)))
-            for key, held in self._holdings.items()
-        }
+        self.cells = {layout.key_of(i): TapCell(path, kind) for i, kind in enumerate(layout.kinds)}
 
     def _is_centre(self, weight: Weight) -> bool:
         return weight.i == weight.j and weight.lag == self.path.taps // 2

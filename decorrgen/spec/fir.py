@@ -34,6 +34,20 @@ class Weight(NamedTuple):
     j: int
 
 
+class CellKind(NamedTuple):
+    mirrored: bool  # all its weights have i = j
+    central: bool  # all are of the centre tap
+    watched: bool  # some are both
+
+    @property
+    def forward_products(self) -> int:
+        return 1 if self.mirrored else 2
+
+    @property
+    def update_products(self) -> int:
+        return 1 if self.mirrored or self.central else 2
+
+
 @cache
 def stored_weights(n: int, taps: int) -> list[Weight]:
     every = map(Weight._make, np.ndindex(taps // 2 + 1, n, n))
@@ -54,10 +68,16 @@ class Bank(Layout):
         return [order[first : first + self.share] for first in range(0, len(order), self.share)]
 
     @cached_property
-    def mirrored_cells(self) -> int:
-        """Those that hold only weights with i = j."""
-        own = self.channels * (self.taps // 2 + 1)
-        return self.cells if self.channels == 1 else own // self.share
+    def kinds(self) -> list[CellKind]:
+        centre = self.taps // 2
+        return [
+            CellKind(
+                mirrored=all(w.i == w.j for w in held),
+                central=all(w.lag == centre for w in held),
+                watched=any(w.i == w.j and w.lag == centre for w in held),
+            )
+            for held in self.holdings
+        ]
 
     @property
     def cells(self) -> int:
@@ -131,19 +151,18 @@ class FirPath(Datapath):
         whole = super().error
         return Format(whole.bits + 1, whole.frac + 1)
 
-    def forward_product(self, mirrored: bool) -> Product:
-        return self.product(self.tap.bits, self.x.bits + mirrored)
+    def forward_product(self, kind: CellKind) -> Product:
+        return self.product(self.tap.bits, self.x.bits + kind.mirrored)
 
-    def pair_product(self, mirrored: bool) -> Product:
+    def pair_product(self, kind: CellKind) -> Product:
         plain = self.update_product()
-        return Product(plain.a_bits, plain.b_bits + mirrored, plain.dsp)
+        return Product(plain.a_bits, plain.b_bits + (kind.mirrored and not kind.central), plain.dsp)
 
     def array_products(self) -> Counter[Product]:
         found: Counter[Product] = Counter()
-        halved = self.layout.mirrored_cells
-        for mirrored, count in ((True, halved), (False, 2 * (self.layout.cells - halved))):
-            found[self.forward_product(mirrored)] += count
-            found[self.pair_product(mirrored)] += count
+        for kind, count in Counter(self.layout.kinds).items():
+            found[self.forward_product(kind)] += count * kind.forward_products
+            found[self.pair_product(kind)] += count * kind.update_products
         return found
 
     def count_array(self, found: Inventory) -> None:
@@ -151,7 +170,7 @@ class FirPath(Datapath):
         total, folded = self.line_sum.bits, not layout.is_full
         waits = min(n, 1 + n / layout.turns) / 2
         found.add(n, self.taps * (x + z) + waits * (x + z + total) + total, total)
-        terms = 2 * layout.cells - layout.mirrored_cells
+        terms = sum(kind.forward_products for kind in layout.kinds)
         found.add(terms, x + total, total + (x + z) / 2)
         found.add(folded * layout.cells, 2 * x + 4 * z, 0)
         choices = min(layout.turns, n * self.taps)
