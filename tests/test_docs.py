@@ -29,6 +29,7 @@ def test_python_examples():
     [
         "README.md",
         pytest.param("docs/commands.md", marks=pytest.mark.soak),
+        pytest.param("docs/rules.md", marks=pytest.mark.soak),
         "docs/control.md",
         "docs/integration.md",
         "docs/exploring.md",

@@ -40,7 +40,7 @@ def own_constants(path: GlobalPath) -> Own:
 
 
 def own_rows(path: GlobalPath) -> int:
-    """u, and the taps of the last D + 1 samples. Those outgrow the cache, so they take half rows."""
+    """u, and the taps of the last D + 1 samples. These outgrow the cache: they take half rows."""
     return path.channels + ((path.update_delay + 1) * path.weight_count + 1) // 2
 
 

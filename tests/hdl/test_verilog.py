@@ -9,7 +9,7 @@ import pytest
 from decorrgen import load_spec
 from decorrgen.hdl import export_verilog
 from decorrgen.sim import toolchain
-from tests.cases import CONTROL, EVENTFUL, random_ports, random_spec
+from tests.cases import CONTROL, EVENTFUL, KINDS, random_ports, random_spec, soak
 
 
 def run_tool(name, *arguments):
@@ -20,11 +20,18 @@ def run_tool(name, *arguments):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("seed", [None, *range(10)])
-def test_lint_is_clean_as_verilog_2005(seed):
+@pytest.mark.parametrize(
+    ("seed", "kind"),
+    [
+        *((seed, None) for seed in (None, *range(3))),
+        *((21, kind) for kind in KINDS),
+        *(soak(seed, kind) for seed in range(3, 10) for kind in (None, *KINDS)),
+    ],
+)
+def test_lint_is_clean_as_verilog_2005(seed, kind):
     spec = load_spec({"channels": 4, "name": "verilator_core"})
     if seed is not None:
-        spec = random_spec(seed, overrides=random_ports(seed) if seed % 2 else None)
+        spec = random_spec(seed, overrides=random_ports(seed) if seed % 2 else None, kind=kind)
     files = export_verilog(spec)
     for name, text in files.items():
         Path(name).write_text(text)

@@ -17,7 +17,7 @@ from systemrdl import RDLCompiler, RegNode
 from decorrgen import GoldenModel, generate, load_spec
 from decorrgen.golden.registers import RegisterModel
 from decorrgen.sim import toolchain
-from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, stress_codes
+from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, KINDS, soak, stress_codes
 
 SPECS = {
     "plain": load_spec({"name": "plain", "channels": 2}),
@@ -167,9 +167,13 @@ def test_the_datasheet_has_the_ports_and_registers(name):
 
 @pytest.mark.parametrize("name", ["laden"], indirect=True)
 def test_the_systemrdl_is_the_register_map(name):
+    assert_systemrdl_is_the_map(name, SPECS[name])
+
+
+def assert_systemrdl_is_the_map(name, spec):
     compiler = RDLCompiler()
     compiler.compile_file(f"{name}.rdl")
-    registers, found = SPECS[name].datapath.registers, set()
+    registers, found = spec.datapath.registers, set()
     for node in compiler.elaborate().descendants(unroll=True):
         if isinstance(node, RegNode):
             register, index, word = registers.locate(node.absolute_address)
@@ -203,13 +207,17 @@ int main(void) {
     laden_save(0, &state);
     puts("reset");
     laden_load(0, &state);
-    return !laden_set_step(0, 0, 0.01) || state.weight[0][1] != state.weight[1][0];
+    return !laden_set_step(0, 0, 0.01) || laden_set_step(0, 9, 0.01);
 }
 """
 
 
 @pytest.mark.parametrize("name", ["laden"], indirect=True)
 def test_the_c_header_carries_a_state_across_a_reset(name):
+    assert_header_carries_a_state(SPECS[name])
+
+
+def assert_header_carries_a_state(spec):
     Path("driver.cpp").write_text(DRIVER)
     Path("alone.c").write_text('#include "laden.h"\n')
     compiler = shell("verilator --getenv VERILATOR_ROOT", "verilator")[1].strip()
@@ -219,8 +227,8 @@ def test_the_c_header_carries_a_state_across_a_reset(name):
         f"{strict} -x c -std=c99 -c alone.c && {strict} driver.cpp -o driver", "verilator"
     ) == (0, "")
 
-    trained, fresh = GoldenModel(SPECS[name]), GoldenModel(SPECS[name])
-    trained.process(stress_codes(SPECS[name], 500))
+    trained, fresh = GoldenModel(spec), GoldenModel(spec)
+    trained.process(stress_codes(spec, 500))
     port = RegisterModel(trained)
     with subprocess.Popen(
         "./driver", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -236,5 +244,16 @@ def test_the_c_header_carries_a_state_across_a_reset(name):
     assert fresh.step_size == pytest.approx(0.01)
     for part in ("weights", "dc", "powers"):
         saved = getattr(trained.snapshot(), part)
-        assert saved.all()
+        assert saved.all() or (spec.rule, part) == ("global", "powers")
         assert np.array_equal(getattr(fresh.snapshot(), part), saved)
+
+
+@pytest.mark.parametrize("kind", ["fir", *map(soak, ("global", "posteriori", "cascade"))])
+def test_every_rules_testbench_and_registers(kind, monkeypatch):
+    own = {"name": "laden", "channels": 2, **KINDS[kind], **({"taps": 3} if kind == "fir" else {})}
+    spec = load_spec(EVENTFUL | CONTROL | own)
+    monkeypatch.chdir(generate(spec, "core").folder)
+    status, output = shell(printed_command("laden", "iverilog"))
+    assert (status, "PASS: laden" in output) == (0, True), output
+    assert_systemrdl_is_the_map("laden", spec)
+    assert_header_carries_a_state(spec)
