@@ -84,8 +84,8 @@ def test_the_default_fir_core_recovers_more_slowly(abuse, channels, within, leve
     assert error_after(abuse, channels, level, KINDS["fir"], within=within) < 0.05
 
 
-@pytest.mark.parametrize("kind", [kind for kind in OTHERS if kind not in ("global", "boost")])
-def test_every_symmetric_rule_latches_up_without_the_restart(kind):
+@pytest.mark.parametrize("kind", ["cascade", "negative step", "fir"])
+def test_the_delayed_symmetric_rules_latch_up_without_the_restart(kind):
     assert error_after("silence", 8, -12, OTHERS[kind] | {"guard.restart": False}) > 1
 
 

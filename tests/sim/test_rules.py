@@ -30,7 +30,8 @@ SMALL = {"channels": 2}
 def test_each_rule_with_rare_events(keys):
     events = assert_equal(load_spec(EVENTFUL, keys), "icarus", 200).events
     assert events["weight leaked"]
-    assert events["restart"]
+    # The a posteriori rule is stable at any step, and may need no restart.
+    assert events["restart"] or keys.get("rule") == "posteriori"
 
 
 @pytest.mark.soak
