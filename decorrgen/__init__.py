@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from decorrgen.api.analyze import analyze, mean_theory
+    from decorrgen.api.batch import batch
     from decorrgen.api.cosim import cosim
     from decorrgen.api.generate import generate
     from decorrgen.api.optimize import optimize
@@ -23,10 +24,8 @@ if TYPE_CHECKING:
     from decorrgen.spec import Spec, Status, dump_spec, load_spec
 
 _HOMES = {
-    **{
-        name: f"api.{name}"
-        for name in ("analyze", "cosim", "generate", "optimize", "run", "sweep", "synth", "tools")
-    },
+    **{name: f"api.{name}" for name in ("analyze", "batch", "optimize", "sweep")},
+    **{name: f"api.{name}" for name in ("cosim", "generate", "run", "synth", "tools")},
     **dict.fromkeys(("CheckError", "InputError"), "errors"),
     **dict.fromkeys(("FloatModel", "GoldenModel", "State"), "golden"),
     **dict.fromkeys(("Spec", "Status", "dump_spec", "load_spec"), "spec"),
@@ -46,6 +45,7 @@ __all__ = [
     "State",
     "Status",
     "analyze",
+    "batch",
     "cosim",
     "dump_spec",
     "generate",

@@ -1,7 +1,7 @@
 """`analyze`: step bounds, predicted error and settling time, without simulating."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,12 @@ from decorrgen.explore.diagnosis import diagnose
 from decorrgen.explore.experiment import DEFAULT_RUNS, Experiment
 from decorrgen.explore.level import level_notes
 from decorrgen.explore.measure import reference_spec
-from decorrgen.explore.outlook import outlook
+from decorrgen.explore.nonlinear import NonlinearTheory
+from decorrgen.explore.outlook import Outlook, outlook
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.separation import SeparationTheory
+from decorrgen.explore.stability import Stability, stability_of
+from decorrgen.explore.stimulus import Stimulus, Synthetic
 from decorrgen.explore.theory import (
     Theory,
     amplitudes_of,
@@ -26,8 +30,9 @@ from decorrgen.explore.theory import (
 from decorrgen.explore.transient import Transient
 from decorrgen.fixedpoint import Values
 from decorrgen.signals import SignalSource
-from decorrgen.spec import SpecSource
+from decorrgen.spec import Datapath, SpecSource
 from decorrgen.spec.files import KeySource
+from decorrgen.spec.pair import PairPath
 from decorrgen.spec.rules import check_rule
 
 # Beyond this error in each mode, the linear theory is only a guide.
@@ -60,24 +65,38 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class AnalyzeResult:
+class Prediction:
     predicted_rho: float  # infinite if there is no steady state
     float_rho: float
     loss_db: float
     snr_db: float
     settling_samples: float
     eta: float  # the steady step; for a fixed step, step.size
-    mean_bound: float  # on eta: (23) or (29), which ignores the delay and the fluctuations
     largest_step: float  # on step.size: the mean is unstable above it, given the delay
     safe_step: float  # on step.size
-    spread: float
-    modes: list[Mode]
-    trajectory: list[Moment]
     contributions: dict[str, float]
     limited_by: str
     advice: str
     cost: Cost
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class SeparationResult(Prediction):
+    """Each rho is 1 / SIR."""
+
+    predicted_sir_db: float
+    stable: bool
+    verdict: str
+    stability: Stability | None  # of cross filters
+
+
+@dataclass(frozen=True)
+class AnalyzeResult(Prediction):
+    mean_bound: float  # on eta: (23) or (29), which ignores the delay and the fluctuations
+    spread: float
+    modes: list[Mode]
+    trajectory: list[Moment]
     _transient: Transient = field(repr=False)
     _directions: Values | None = field(repr=False)
 
@@ -95,7 +114,9 @@ class AnalyzeResult:
 
 def mean_theory(rule: str) -> Theory:
     """A rule's factors, bounds and best steps for one mode, as functions."""
-    return theory_of(check_rule(rule))
+    if isinstance(theory := theory_of(check_rule(rule)), SeparationTheory):
+        raise InputError(f'the mean theory is of the whitening rules, not of rule = "{rule}"')
+    return theory
 
 
 def analyze(
@@ -105,61 +126,96 @@ def analyze(
     source: KeySource | None = None,
     seed: int = 0,
     overrides: Overrides = None,
-) -> AnalyzeResult:
+) -> AnalyzeResult | SeparationResult:
     """What theory says of this core on a recording or a synthetic source."""
     refuse_source_with_input(input, source, overrides)
     keys = experiment_keys(spec, source, overrides)
     resolved, stimulus = Experiment(*keys, input, DEFAULT_RUNS, seed).case()
     path = resolved.datapath
+    if path.separates and input is not None:
+        raise InputError(
+            "a separator's theory needs the mixing, which a recording does not give: "
+            "describe it with --source, or measure the recording with `sweep`"
+        )
     expected = outlook(reference_spec(resolved), stimulus)
-    steady = predict(path, stimulus, Precision.of(path))
-    diagnosis = diagnose(resolved, stimulus, expected)
+    prediction = _predict(path, stimulus, expected)
+    if isinstance(stimulus, Synthetic) and path.separates:
+        return _with_stability(prediction, path, stimulus)
+    return _with_modes(prediction, path, stimulus, expected)
 
+
+def _predict(path: Datapath, stimulus: Stimulus, expected: Outlook) -> Prediction:
+    spec, steady = path.spec, predict(path, stimulus, Precision.of(path))
+    diagnosis = diagnose(spec, stimulus, expected)
+    notes = level_notes(path, stimulus.covariance(spec.remove_dc)[0], leaked=False)
+    boosted = abs(spec.step.size) * spec.step.boost
+    if boosted > expected.safe_step and spec.step.boost > 1:
+        notes.append(
+            f"the boosted step, {boosted:.3g}, is above the safe one, and may restart the core"
+        )
+    stable = math.isfinite(steady.rho) and math.isfinite(expected.steady.rho)
+    return Prediction(
+        predicted_rho=steady.rho,
+        float_rho=expected.steady.rho,
+        loss_db=10 * math.log10(steady.rho / expected.steady.rho) if stable else math.inf,
+        snr_db=predicted_snr_db(steady, expected.steady, path.channels),
+        settling_samples=expected.transient.samples_until(steady.rho) if stable else math.inf,
+        eta=expected.eta,
+        largest_step=expected.largest_step,
+        safe_step=expected.safe_step,
+        contributions=diagnosis.contributions,
+        limited_by=diagnosis.limited_by,
+        advice=diagnosis.advice,
+        cost=cost_of(path),
+        notes=notes,
+    )
+
+
+def _with_stability(found: Prediction, path: Datapath, stimulus: Synthetic) -> SeparationResult:
+    stability, theory = None, theory_of(path.spec.rule)
+    if isinstance(path, PairPath):
+        stability = stability_of(path, stimulus.mixtures[0], stimulus.source.centre)
+        stable, verdict = stability.stable, stability.verdict
+    else:
+        assert isinstance(theory, NonlinearTheory)
+        stable, verdict = theory.verdict(path, stimulus)
+    return SeparationResult(
+        **vars(found if stable else replace(found, advice=verdict)),
+        predicted_sir_db=-10 * math.log10(found.predicted_rho),
+        stable=stable,
+        verdict=verdict,
+        stability=stability,
+    )
+
+
+def _with_modes(
+    found: Prediction, path: Datapath, stimulus: Stimulus, expected: Outlook
+) -> AnalyzeResult:
     eta, (amplitudes, gains, *_) = expected.eta, expected.modes
-    theory, mean = theory_of(resolved.rule), expected.transient
+    theory, mean = theory_of(path.spec.rule), expected.transient
     powers, decays = (amplitudes**2, gains**2), 2 * eta * theory.strengths(amplitudes)
     columns = (
         *(powers[0], 1 - decays, 1 / decays, theory.factor(*powers, eta)),
         *(theory.largest_eta(*powers), theory.best_eta(*powers), eta / decays),
     )
     kept = np.unique(np.linspace(0, len(mean.times) - 1, TRAJECTORY_POINTS).round().astype(int))
-    directions = amplitudes_of(input_covariance(resolved, stimulus)[0])[1]
-    notes = level_notes(path, stimulus.covariance(resolved.remove_dc)[0], leaked=False)
+    directions = amplitudes_of(input_covariance(path.spec, stimulus)[0])[1]
     fluctuation = expected.steady.rho - expected.steady.bias * (path.taps > 1)
     bursty = path.taps > 1 and stimulus.output_kurtosis > FIR_KURTOSIS
     if bursty or SMALL_RHO_PER_CHANNEL * path.channels < fluctuation < math.inf:
-        notes.append(
+        found.notes.append(
             "W wanders too far on this input for the theory to hold, and the true error can be "
             "many times the predicted one: measure it with `sweep`"
         )
-    if (
-        boosted := abs(resolved.step.size) * resolved.step.boost
-    ) > expected.safe_step and resolved.step.boost > 1:
-        notes.append(
-            f"the boosted step, {boosted:.3g}, is above the safe one, and may restart the core"
-        )
-    stable = math.isfinite(steady.rho) and math.isfinite(expected.steady.rho)
     return AnalyzeResult(
-        predicted_rho=steady.rho,
-        float_rho=expected.steady.rho,
-        loss_db=10 * math.log10(steady.rho / expected.steady.rho) if stable else math.inf,
-        snr_db=predicted_snr_db(steady, expected.steady, path.channels),
-        settling_samples=expected.transient.samples_until(steady.rho) if stable else math.inf,
-        eta=eta,
+        **vars(found),
         mean_bound=float(theory.sufficient_eta(powers[0][-1], max(powers[1].max(), 1))),
-        largest_step=expected.largest_step,
-        safe_step=expected.safe_step,
         spread=float(amplitudes[-1] / amplitudes[0]) ** 2,
         modes=[Mode(*each) for each in np.transpose(columns).tolist()],
         trajectory=[
             Moment(int(mean.times[i]), float(mean.rho[i]), (mean.gains[i, -1] ** 2).tolist())
             for i in kept
         ],
-        contributions=diagnosis.contributions,
-        limited_by=diagnosis.limited_by,
-        advice=diagnosis.advice,
-        cost=cost_of(path),
-        notes=notes,
         _transient=mean,
-        _directions=None if resolved.taps else directions,
+        _directions=None if path.spec.taps else directions,
     )

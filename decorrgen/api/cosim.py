@@ -7,7 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_input, survey
+from decorrgen.api.inputs import (
+    Overrides,
+    experiment_keys,
+    gate_notes,
+    open_input,
+    refuse_source_with_input,
+    survey,
+)
 from decorrgen.errors import CheckError, InputError
 from decorrgen.output import replacing
 from decorrgen.report.folder import read_design
@@ -15,7 +22,6 @@ from decorrgen.signals import (
     SignalSource,
     load_source,
     looped,
-    open_recording,
     synthesise,
 )
 from decorrgen.sim.bench import Bench, Window, scratch_folder
@@ -49,6 +55,7 @@ def cosim(
     spec: SpecSource,
     *,
     input: SignalSource | None = None,
+    gate: SignalSource | None = None,
     source: KeySource | None = None,
     samples: int | None = None,
     simulator: str = "auto",
@@ -75,11 +82,15 @@ def cosim(
 
     if input is None:
         length = default_samples(chosen.name, path) if samples is None else samples
-        signal = synthesise(load_source(source_keys), path.channels, path.input, length, seed)
+        if gate is not None:
+            raise InputError("a gate goes with a recording: a synthetic source has its own")
+        synthetic = load_source(source_keys, usual=resolved.usual_source())
+        signal = synthesise(synthetic, path.channels, path.input, length, seed)
     else:
-        signal = open_recording(input, path.channels, path.input)
+        signal = open_input(input, path, gate)
         signal = signal if samples is None else looped(signal, samples)
         notes += survey(signal, path)[1]
+    notes += gate_notes(signal, path)
     plans = default_plans(path, chosen, signal, seed)
     if path.controlled and chosen.tool is None:
         notes.append("the control port was left idle: only Verilator and Icarus exercise it")

@@ -1,12 +1,15 @@
 """Turning a command's arguments into a spec and a signal."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format, Loss, to_codes, to_values
 from decorrgen.progress import progress_bar
-from decorrgen.signals import Signal, SignalSource
+from decorrgen.signals import Signal, SignalSource, open_recording
 from decorrgen.signals.moments import Moments
 from decorrgen.spec import Datapath, SpecSource, read_keys
 from decorrgen.spec.files import KeySource, split_source_keys
@@ -28,6 +31,28 @@ def experiment_keys(
     """The spec's keys and the source's, each with its overrides."""
     spec_overrides, source_overrides = split_source_keys(overrides or {})
     return read_keys(spec, spec_overrides), read_keys(source or {}, source_overrides)
+
+
+def open_input(source: SignalSource, path: Datapath, gate: SignalSource | None) -> Signal:
+    """A recording, with the gate that goes with it."""
+    recording = open_recording(source, path.channels, path.input)
+    if gate is None:
+        return recording
+    if not path.gate_bits:
+        raise InputError(f'rule = "{path.spec.rule}" has no gate; only "nlms" has')
+    if isinstance(gate, np.ndarray) and gate.dtype == bool:
+        gate = gate.astype(np.int8)
+    gates = open_recording(gate, path.gate_bits, Format(32, 0))
+    if gates.samples != recording.samples:
+        raise InputError(
+            f"the gate has {gates.samples:,} samples, and the input has {recording.samples:,}"
+        )
+    return replace(recording, gate=np.concatenate([chunk != 0 for chunk in gates.chunks()]))
+
+
+def gate_notes(signal: Signal, path: Datapath) -> list[str]:
+    ungated = "there is no gate, so both filters always adapt, and cancel the wanted source too"
+    return [ungated] * bool(path.gate_bits and signal.gate is None)
 
 
 def survey(recording: Signal, path: Datapath) -> tuple[Moments, list[str]]:

@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from decorrgen.api.inputs import Overrides, survey
+from decorrgen.api.inputs import Overrides, gate_notes, open_input, survey
 from decorrgen.errors import CheckError, InputError
 from decorrgen.explore.level import level_notes
 from decorrgen.fixedpoint import Samples, Values, to_values
 from decorrgen.golden import FixedOutput, FloatModel, FloatOutput, GoldenModel
 from decorrgen.output import nearest_folder, refuse_to_replace
 from decorrgen.progress import progress_bar
-from decorrgen.signals import Signal, SignalSource, looped, open_recording, recording_writer
+from decorrgen.signals import Signal, SignalSource, looped, recording_writer
 from decorrgen.signals.moments import Moments
+from decorrgen.signals.signal import gate_from
 from decorrgen.spec import Spec, SpecSource, Status, load_spec, read_keys
 from decorrgen.spec.matrix import SUFFIXES, names_a_file, write_matrix
 
@@ -46,6 +47,7 @@ def run(
     input: SignalSource,
     output: str | os.PathLike[str] | None = None,
     *,
+    gate: SignalSource | None = None,
     model: str = "golden",
     passes: int = 1,
     simulator: str = "auto",
@@ -55,7 +57,8 @@ def run(
 ) -> RunResult:
     """Adapt over `input` `passes` times. The last pass goes to `output`, or into the result.
 
-    `save_weights` gets the final W, as a file that `initial_weight` can name.
+    `save_weights` gets the final W, as a file that `initial_weight` can name. `gate` is for NLMS: a
+    recording of two channels, not zero where each filter may adapt.
     """
     if model not in MODELS:
         raise InputError(f"the model must be {', '.join(MODELS)}; not {model!r}")
@@ -65,14 +68,15 @@ def run(
         raise InputError(f"the sample rate must be 1 to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
     keys = read_keys(spec, overrides)
     resolved = load_spec(keys)
-    inputs = [spec, input, *filter(names_a_file, [keys.get("initial_weight")])]
+    inputs = [spec, input, gate, *filter(names_a_file, [keys.get("initial_weight")])]
     if save_weights is not None:
         _check_weights_file(Path(save_weights), model, inputs, output)
     path = resolved.datapath
-    recording = open_recording(input, path.channels, path.input)
+    recording = open_input(input, path, gate)
     signal = looped(recording, passes * recording.samples)
     before, losses = survey(recording, path)
     notes = [] if model == "float" else losses  # the float reference takes values as they are
+    notes += gate_notes(recording, path)
 
     kept: list[Samples] = []
     sink: AbstractContextManager[Callable[[Samples], object]] = nullcontext(kept.append)
@@ -90,7 +94,10 @@ def run(
         simulator_name, outputs = _simulate(resolved, signal, simulator, notes)
     else:
         software = GoldenModel(resolved) if model == "golden" else FloatModel(resolved)
-        outputs = (software.process(chunk) for chunk in signal.chunks())
+        outputs = (
+            software.process(chunk, gate=gate_from(signal.gate, software.samples, len(chunk)))
+            for chunk in signal.chunks()
+        )
     after, flagged, done = Moments(path.channels), dict.fromkeys(Status, 0), 0
     with sink as write, closing(outputs), progress_bar("running", signal.samples) as bar:
         for result in outputs:

@@ -38,6 +38,7 @@ def generate(spec: Path, output: Path, as_json: bool, **arguments: Any) -> None:
     default="golden",
     show_default=True,
 )
+@options.gate
 @click.option("--passes", default=1, help="Adapt over the input this often and write the last.")
 @click.option("--sample-rate", type=int, help="In Hz, for a WAV output. Default: the input's.")
 @click.option("--save-weights", type=options.PATH, help="Write the final W (.npy or .csv).")
@@ -61,6 +62,7 @@ def run(as_json: bool, **arguments: Any) -> None:
 @click.command()
 @options.spec
 @options.recording
+@options.gate
 @options.source
 @click.option("--samples", type=int, help="Length of the signal. A recording is looped or cut.")
 @options.simulator

@@ -1,6 +1,7 @@
 """The commands that explore word lengths."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -68,15 +69,11 @@ def sweep(output: Path, as_json: bool, **arguments: Any) -> None:
 def analyze(as_json: bool, **arguments: Any) -> None:
     """Predict error and settling time, and say what limits the design."""
     result = decorrgen.analyze(**arguments)
-    slowest, fastest = result.modes[0], result.modes[-1]
     settling = result.settling_samples
     lines = [
-        f"input      eigenvalues {slowest.eigenvalue:.3g} to {fastest.eigenvalue:.3g}, "
-        f"spread {result.spread:.3g}",
-        f"step       eta {result.eta:.3g}; the paper's bound on it is {result.mean_bound:.3g}",
+        *(_modes(result) if hasattr(result, "modes") else _separation(result)),
         f"step.size  safe up to {result.safe_step:.3g}, unstable from {result.largest_step:.3g}",
-        f"settling   {f'{settling:,.0f} samples' if settling < math.inf else 'never'}; "
-        f"time constants {fastest.time_constant:,.0f} to {slowest.time_constant:,.0f}",
+        f"settling   {f'{settling:,.0f} samples' if settling < math.inf else 'never'}",
         f"steady rho {result.predicted_rho:.3g}; float {result.float_rho:.3g}, "
         f"loss {decibels(result.loss_db)}, SNR against float about {decibels(result.snr_db)}",
         *(f"  {share:9.2g}  {cause}" for cause, share in result.contributions.items()),
@@ -87,6 +84,32 @@ def analyze(as_json: bool, **arguments: Any) -> None:
         result.advice,
     ]
     show(result, as_json, lines)
+
+
+def _modes(result: Any) -> Iterator[str]:
+    slowest, fastest = result.modes[0], result.modes[-1]
+    yield (
+        f"input      eigenvalues {slowest.eigenvalue:.3g} to {fastest.eigenvalue:.3g}, "
+        f"spread {result.spread:.3g}"
+    )
+    yield f"modes      time constants {fastest.time_constant:,.0f} to {slowest.time_constant:,.0f}"
+    yield f"step       eta {result.eta:.3g}; the paper's bound on it is {result.mean_bound:.3g}"
+
+
+def _separation(result: Any) -> Iterator[str]:
+    yield f"verdict    {result.verdict}"
+    if stability := result.stability:
+        real_parts = [real for real, _ in stability.eigenvalues]
+        yield (
+            f"{'D' if stability.matrix else 'H or B':10} eigenvalues' real parts "
+            f"{real_parts[0]:.4g} to {real_parts[-1]:.4g}; theta {stability.theta[0]:.3g} and "
+            f"{stability.theta[1]:.3g}"
+        )
+        for each in stability.conditions:
+            if each.applies:
+                outcome = "holds" if each.holds else "fails"
+                yield f"({each.equation}) {outcome} {each.statement}: {each.value:.4g}"
+    yield f"SIR        {decibels(result.predicted_sir_db)}; rho is 1 / SIR"
 
 
 @click.command()

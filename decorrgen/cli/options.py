@@ -36,6 +36,9 @@ overrides = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 recording = click.option("--input", type=PATH, help="A recording (WAV or .npy).")
+gate = click.option(
+    "--gate", type=PATH, help="For NLMS: two channels, not zero where each filter may adapt."
+)
 source = click.option("--source", type=PATH, help="A synthetic source (TOML).")
 seed = click.option("--seed", default=0, show_default=True, help="Seeds every random draw.")
 simulator = click.option(

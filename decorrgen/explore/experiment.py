@@ -42,11 +42,11 @@ class Experiment:
         spec_changes, source_changes = split_source_keys(changes or {})
         spec = load_spec(self.spec_keys, spec_changes)
         scale = spec.formats.input.with_bits(2)
-        key = spec.channels, scale, repr(source_changes)
+        key = spec.channels, scale, repr((source_changes, spec.usual_source()))
         if key not in self._stimuli:
             if self.recording is None:
-                source = load_source(self.source_keys, source_changes)
-                source.mixing_matrix(spec.channels, scale, self.seed, 0)
+                source = load_source(self.source_keys, source_changes, spec.usual_source())
+                source.mixture(spec.channels, scale, self.seed, 0)
                 self._stimuli[key] = Synthetic(source, spec.channels, self.runs, self.seed, scale)
             else:
                 self._stimuli[key] = self._load(self.recording, spec.channels, scale)

@@ -18,6 +18,8 @@ def level_notes(path: Datapath, covariance: Values, leaked: bool) -> list[str]:
     if not np.isfinite(covariance).all():
         return []
     spec = path.spec
+    if not path.shares_normaliser:
+        return _floor_notes(path, float(np.diag(covariance).min()) * 4.0**spec.input_shift)
     powers, directions = np.linalg.eigh(covariance)
     live = powers > (EMPTY_LSBS * path.input.lsb) ** 2
     notes = []
@@ -42,3 +44,13 @@ def level_notes(path: Datapath, covariance: Values, leaked: bool) -> list[str]:
             f"Set input_shift = {spec.input_shift + more}"
         )
     return notes
+
+
+def _floor_notes(path: Datapath, power: float) -> list[str]:
+    """Cross filters need no gain, but below step.delta they slow down."""
+    if not 0 < power < (floor := path.spec.step.delta):
+        return []
+    shift = path.spec.input_shift + math.ceil(math.log2(floor / power) / 2) + 1
+    return [
+        f"a channel's power is below step.delta, which slows the filters: set input_shift = {shift}"
+    ]

@@ -1,18 +1,20 @@
 """Monte Carlo measurement of several cores that share one input and one float reference."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
 from scipy.special import stdtrit
 
-from decorrgen.explore.stimulus import Stimulus
+from decorrgen.explore.stimulus import Stimulus, Synthetic
 from decorrgen.explore.transient import WINDOW_START
 from decorrgen.fixedpoint import Codes, Format, Values, to_codes
 from decorrgen.golden import FloatModel, GoldenModel
-from decorrgen.golden.metrics import Snr
+from decorrgen.golden.metrics import Snr, cross_correlation_of, interference_of
+from decorrgen.golden.model import Model
+from decorrgen.signals.signal import Gate, gate_from
 from decorrgen.spec import Spec, Status
 from decorrgen.spec.tables import MAX_WEIGHT_BITS, Array, Formats
 
@@ -101,7 +103,8 @@ def measure(
     times = snapshot_times(samples)
     window = next(i for i, time in enumerate(times) if time > WINDOW_START * samples)
     window_start = times[window - 1] if window else 0
-    covariance = _true_covariance(specs[0], stimulus)
+    error_of = _error_measure(specs[0], stimulus)
+    gates = stimulus.gate if specs[0].datapath.gate_bits else None
     reference = FloatModel(reference_spec(specs[0]), stimulus.runs, threads)
     cores = [_Core(spec, stimulus.runs, threads) for spec in specs]
     float_rho: list[Values] = []
@@ -111,31 +114,44 @@ def measure(
         if stop is not None and stop.is_set():
             return []
         steady = reference.samples >= window_start
-        y = reference.process(x).values
+        gate = gate_from(gates, reference.samples, len(x))
+        y = reference.process(x, gate=gate).values
         codes = {fmt: to_codes(x, fmt) for fmt in {spec.formats.input for spec in specs}}
         for core in cores:
-            core.process(codes[core.model.spec.formats.input], y if steady else None)
+            core.process(codes[core.model.spec.formats.input], gate, y if steady else None)
         if steady:
             peak_output = max(peak_output, float(np.abs(y).max()))
         if reference.samples == times[len(float_rho)]:
-            float_rho.append(reference.rho(covariance))
+            float_rho.append(error_of(reference))
             first_layer = reference.weights[0] if reference.spec.layers > 1 else reference.weights
             peak_weight = max(peak_weight, float(np.abs(first_layer).max()))
             for core in cores:
-                core.snapshot(covariance, steady)
+                core.snapshot(error_of(core.model), steady)
 
     float_curve = np.mean(float_rho, axis=1)
     return [core.summary(times, window, float_curve, peak_output, peak_weight) for core in cores]
 
 
-def _true_covariance(spec: Spec, stimulus: Stimulus) -> Values:
-    """As a model's `rho` takes it."""
-    if spec.taps:
-        covariance = stimulus.lagged(spec.remove_dc, 2 * spec.taps - 1)
-    else:
-        covariance = stimulus.covariance(spec.remove_dc)
-    covariance = np.moveaxis(covariance, 0, -1) * 4.0**spec.input_shift
-    return np.asarray(covariance if covariance.shape[-1] > 1 else covariance[..., 0])
+def measures_sir(spec: Spec, stimulus: Stimulus) -> bool:
+    """Only a synthetic source says what the interference is."""
+    return spec.datapath.separates and isinstance(stimulus, Synthetic)
+
+
+def _error_measure(spec: Spec, stimulus: Stimulus) -> Callable[[Model], Values]:
+    """Each run's rho. For a separator that is 1 / SIR, or else the correlation that is left."""
+    if measures_sir(spec, stimulus):
+        assert isinstance(stimulus, Synthetic)
+        responses = [mixture.response for mixture in stimulus.mixtures]
+        lags = min(map(len, responses))
+        mixing = np.array([each[:lags] for each in responses])
+        return lambda model: interference_of(np.moveaxis(model.response, -1, 0), mixing)
+    lagged = stimulus.lagged(spec.remove_dc, 2 * spec.taps - 1) if spec.taps else None
+    covariance = stimulus.covariance(spec.remove_dc)
+    if spec.datapath.separates:
+        lagged = covariance[:, np.newaxis] if lagged is None else lagged
+        return lambda model: cross_correlation_of(np.moveaxis(model.response, -1, 0), lagged)
+    true = np.moveaxis(covariance if lagged is None else lagged, 0, -1) * 4.0**spec.input_shift
+    return lambda model: model.rho(true if true.shape[-1] > 1 else true[..., 0])
 
 
 def _cut_at(chunks: Iterator[Values], times: list[int]) -> Iterator[Values]:
@@ -158,8 +174,8 @@ class _Core:
         self._first_diagonal: Values | None = None
         self._moved = np.zeros((runs, spec.channels), np.bool_)
 
-    def process(self, x: Codes, steady_reference: Values | None) -> None:
-        output = self.model.process(x)
+    def process(self, x: Codes, gate: Gate | None, steady_reference: Values | None) -> None:
+        output = self.model.process(x, gate=gate)
         flags = np.bitwise_or.reduce(output.status, axis=None)
         if flags & Status.RESTARTED.value:
             self._restarts += np.count_nonzero(output.status & Status.RESTARTED.value, axis=0)
@@ -170,8 +186,8 @@ class _Core:
                 self._saturated += int(np.count_nonzero(output.status & Status.SATURATED.value))
                 self._leaking += int(np.count_nonzero(output.status & Status.LEAKING.value))
 
-    def snapshot(self, covariance: Values, steady: bool) -> None:
-        self._rho.append(self.model.rho(covariance))
+    def snapshot(self, rho: Values, steady: bool) -> None:
+        self._rho.append(rho)
         if steady:
             diagonal = self._diagonals()
             if self._first_diagonal is None:
@@ -181,6 +197,8 @@ class _Core:
     def _diagonals(self) -> Values:
         """Of each layer's centre tap, [layers, runs, channels]. A sound one is positive."""
         path, w = self._path, self.model.weights
+        if not path.shares_normaliser:  # a cross filter has no diagonal
+            return np.asarray(np.abs(w).sum(axis=0).T[np.newaxis])
         centres = w.reshape(len(path.layers), path.taps, *w.shape[-3:])[:, path.taps // 2]
         diagonals = np.diagonal(centres, axis1=1, axis2=2)
         if not path.keeps_sign:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.separation import SeparationTheory
 from decorrgen.explore.stimulus import Stimulus
 from decorrgen.explore.theory import Modes, Steady, predict, step_divisor, theory_of
 from decorrgen.explore.transient import WINDOW_START, Transient, transient
@@ -45,11 +46,12 @@ class Outlook:
 def outlook(reference: Spec, stimulus: Stimulus) -> Outlook:
     path, theory = reference.datapath, theory_of(reference.rule)
     modes = theory.modes(path, stimulus)
+    mean_of = theory.transient if isinstance(theory, SeparationTheory) else transient
     divisor = step_divisor(path, modes.power, path.channels)
     largest, safe = theory.step_limits(path, modes.amplitudes)
     return Outlook(
         steady=predict(path, stimulus, Precision()),
-        transient=transient(path, stimulus),
+        transient=mean_of(path, stimulus),
         modes=modes,
         eta=abs(reference.step.size) / divisor,
         largest_step=largest * divisor,

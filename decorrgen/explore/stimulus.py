@@ -12,7 +12,9 @@ from scipy import fft
 from decorrgen.explore.density import density_points
 from decorrgen.fixedpoint import Format, Values
 from decorrgen.signals import Source
+from decorrgen.signals.mixture import Mixture
 from decorrgen.signals.moments import Moments
+from decorrgen.signals.signal import Gate
 from decorrgen.signals.source import (
     BURST_POWER,
     BURST_RATIO,
@@ -25,7 +27,7 @@ from decorrgen.signals.source import (
 CHUNK_VALUES = 1 << 19
 # Of a bursty source's power, from burst to burst.
 _LEVEL_VARIANCE = (BURST_SHARE * BURST_RATIO**4 + 1 - BURST_SHARE) / BURST_POWER**2 - 1
-_EXCESS_KURTOSIS = {"gaussian": 0, "laplacian": 3, "uniform": -1.2, "bursty": 3 * _LEVEL_VARIANCE}
+EXCESS_KURTOSIS = {"gaussian": 0, "laplacian": 3, "uniform": -1.2, "bursty": 3 * _LEVEL_VARIANCE}
 # Fitted: W follows the bursts, which raises the linear variance V to about V (1 + 4 V).
 _BURST_SECOND_ORDER = 4
 _CLIP_LEVELS = np.r_[0, np.geomspace(0.02, 20, 120)]  # in standard deviations
@@ -77,25 +79,27 @@ class Synthetic:
             yield np.ascontiguousarray(np.array(chunk).transpose(1, 2, 0))
 
     @cached_property
-    def mixing(self) -> Values:
+    def mixtures(self) -> list[Mixture]:
         arguments = self.channels, self.range, self.seed
-        return np.array([self.source.mixing_matrix(*arguments, run) for run in range(self.runs)])
+        return [self.source.mixture(*arguments, run) for run in range(self.runs)]
+
+    @cached_property
+    def mixing(self) -> Values:
+        return np.array([mixture.drive for mixture in self.mixtures])
+
+    @property
+    def gate(self) -> Gate | None:
+        return self.source.gate(self.mixtures[0])
 
     def covariance(self, remove_dc: bool) -> Values:
         """Rxx of each run, [runs, channels, channels], before the converter clips."""
         return self.lagged(remove_dc, 1)[:, 0]
 
+    @lru_cache(8)  # noqa: B019
     def lagged(self, remove_dc: bool, count: int) -> Values:
         """E[x(k) x(k - p)^T] for p from 0, [runs, count, channels, channels]."""
         offset = 0 if remove_dc else self.source.dc * self.range.full_scale
-        lags = [self._covariance]
-        for _ in range(count - 1):
-            lags.append(self.source.feedback_matrix(self.channels) @ lags[-1])
-        return np.stack(lags, axis=1) + offset**2
-
-    @cached_property
-    def _covariance(self) -> Values:
-        return np.array([self.source.covariance_of(each) for each in self.mixing])
+        return np.array([each.lagged(count).mean(axis=0) + offset**2 for each in self.mixtures])
 
     def clipped_covariance(self, remove_dc: bool) -> Values:
         """After it clips: each channel loses some gain, and gains some distortion."""
@@ -109,7 +113,7 @@ class Synthetic:
     def _kurtosis_after(self, mixing: Values) -> float:
         """A mixture is nearer to Gaussian than its sources are."""
         shares = mixing**2 / np.maximum((mixing**2).sum(axis=2, keepdims=True), 1e-300)
-        return _EXCESS_KURTOSIS[self.source.kind] * float((shares**2).sum(axis=2).mean())
+        return EXCESS_KURTOSIS[self.source.kind] * float((shares**2).sum(axis=2).mean())
 
     @cached_property
     def _clipping(self) -> tuple[Values, Values]:
@@ -129,7 +133,7 @@ class Synthetic:
 
         y = whitening @ x.
         """
-        kurtosis: Values | float = _EXCESS_KURTOSIS[self.source.kind]
+        kurtosis: Values | float = EXCESS_KURTOSIS[self.source.kind]
         if self.source.kind == "bursty":
             # A level holds for a whole burst, so its fluctuation adds up over the loop's memory.
             span = np.maximum(decay * BURST_SAMPLES, 1e-4)
@@ -138,7 +142,7 @@ class Synthetic:
             kurtosis *= 1 + _BURST_SECOND_ORDER * decay * kurtosis / 2
         shares = (whitening @ self.mixing) ** 2
         excess: Values = kurtosis * (shares @ shares.mT)
-        if self.source.feedback is not None:
+        if self.source.feedback is not None or self.source.h12 is not None:
             # A coloured y_i y_j is correlated in time, and adds up over its lags.
             lags = whitening[:, np.newaxis] @ self.lagged(True, _COLOUR_LAGS)[:, 1:]
             lags = lags @ whitening[:, np.newaxis].mT
@@ -154,6 +158,8 @@ class Recorded:
     values: Values
     runs: int
     seed: int
+
+    gate = None
 
     @property
     def shortest_window(self) -> int:

@@ -11,7 +11,7 @@ from decorrgen.explore.cost import cost_of
 from decorrgen.explore.experiment import Experiment
 from decorrgen.explore.grid import grid_points
 from decorrgen.explore.journal import Journal, fingerprint
-from decorrgen.explore.measure import Measurement, reference_spec
+from decorrgen.explore.measure import Measurement, measures_sir, reference_spec
 from decorrgen.explore.outlook import Outlook, outlook
 from decorrgen.explore.quantisation import Precision
 from decorrgen.explore.theory import predict
@@ -41,8 +41,9 @@ class Point:
     runs: int
     samples: int
     measured: Measurement
-    predicted_rho: float
+    predicted_rho: float | None
     outlook: Outlook
+    measures_sir: bool
 
     @property
     def settled(self) -> bool:
@@ -59,12 +60,18 @@ class Point:
             return "unsettled", f"rho has not reached its steady value: try {needed} samples"
         return "ok", ""
 
+    @property
+    def _sir(self) -> dict[str, float]:
+        ratios = {"sir_db": self.measured.rho, "sir_float_db": self.measured.rho_float}
+        return {name: -10 * math.log10(ratios[name]) for name in ratios if self.measures_sir}
+
     def row(self) -> dict[str, Any]:
         status, reason = self.verdict
         settling = self.outlook.settling_samples
         return (
             self.keys
             | {"status": status}
+            | self._sir
             | {name: getattr(self.measured, name) for name in _MEASURED}
             | {"settling_samples": self.measured.settling_samples if status == "ok" else None}
             | {"settled": status == "ok", "predicted_rho": self.predicted_rho}
@@ -99,10 +106,12 @@ def run_sweep(
     def finish(index: int, measured: Measurement) -> None:
         spec, stimulus, length = jobs[index]
         path = spec.datapath
-        predicted = predict(path, stimulus, Precision.of(path)).rho
+        predicted, is_sir = None, measures_sir(spec, stimulus)
+        if is_sir or not path.separates:
+            predicted = predict(path, stimulus, Precision.of(path)).rho
         expected = expect(reference_spec(spec), stimulus)
         results[index] = Point(
-            grid[index], spec, stimulus.runs, length, measured, predicted, expected
+            grid[index], spec, stimulus.runs, length, measured, predicted, expected, is_sir
         )
         bar.update()
 

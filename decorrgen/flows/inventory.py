@@ -65,6 +65,9 @@ def _count_lines(found: Inventory, path: Datapath) -> None:
     found.add(lines, total + x * path.shares_products + y + z, total + 3 * z)
     found.add(lines, *_LINE_CONTROL)
     found.add_memory(lines, width * (path.update_delay + 1), y + 1)
+    if path.shaping:
+        found.add(lines, 3 * y + z, 3 * (y + z))
+        found.add_memory(lines, width * (path.update_delay + 1), y)
     if path.index and path.layout.multipass:
         found.add_memory(1, 2 * width, y)
 

@@ -8,6 +8,8 @@ from decorrgen.fixedpoint import Values
 IGNORED = 1  # s_axis_tuser: nothing is learnt from this sample
 FROZEN = 2  # FREEZE: this sample's update is not made
 POWERS_LOADED = 4  # the powers were loaded just before this sample, and do not take it in
+CONTROLLED = IGNORED | FROZEN | POWERS_LOADED
+SHUT = 8  # channel 0's gate is low. The next bit is channel 1's
 
 # A sample count by which the DC estimates have reached their slowest pace.
 DC_SETTLED = 1 << 40

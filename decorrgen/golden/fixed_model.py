@@ -44,13 +44,16 @@ class GoldenModel(Model):
             FixedLayer(path, self._run_count, count_events) for path in self._path.layers
         ]
 
-    def process(self, x: Samples, freeze: ArrayLike | None = None) -> FixedOutput:
+    def process(
+        self, x: Samples, freeze: ArrayLike | None = None, gate: ArrayLike | None = None
+    ) -> FixedOutput:
         """Integers are codes of the input format. Floats and `Fxp` are rounded to it.
 
         `freeze` is s_axis_tuser: true for each sample from which nothing is to be learnt.
+        `gate`, [samples, 2], is true where each NLMS filter may adapt. Without it, both always do.
         """
         u = self._layers[0].padded(self._with_runs_axis(to_codes(x, self._path.input)))
-        return FixedOutput(*self._run(u, freeze), self._path.output)
+        return FixedOutput(*self._run(u, self._marks(len(u), freeze, gate)), self._path.output)
 
     @property
     def weight_codes(self) -> NDArray[np.int64]:

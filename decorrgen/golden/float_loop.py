@@ -105,7 +105,7 @@ def float_kernel_for(rule: Any) -> Callable[..., None]:
             now = first_sample % (c.delay + 1)
             for t in range(samples):
                 k, mark = first_sample + t, marks[t] if len(marks) else 0
-                run, learns = FloatRun(w, x, state.own[index], now), not mark & IGNORED
+                run, learns = FloatRun(w, x, state.own[index], k, now, mark), not mark & IGNORED
                 _condition(u[t, :, index], x, dc, state.past_x[index], s.dc_samples, learns, c)
                 s.dc_samples += learns
                 state.past_ignored[index, now] = not learns

@@ -29,16 +29,19 @@ class FloatModel(Model):
         super().__init__(spec, runs, threads)
         self._layers = [_FloatLayer(path, self._run_count) for path in self._path.layers]
 
-    def process(self, x: Samples, freeze: ArrayLike | None = None) -> FloatOutput:
+    def process(
+        self, x: Samples, freeze: ArrayLike | None = None, gate: ArrayLike | None = None
+    ) -> FloatOutput:
         """Integers are codes of the input format. Floats and `Fxp` are taken as they are."""
-        return FloatOutput(*self._run(self._with_runs_axis(to_values(x, self._path.input)), freeze))
+        u = self._with_runs_axis(to_values(x, self._path.input))
+        return FloatOutput(*self._run(u, self._marks(len(u), freeze, gate)))
 
 
 class _FloatLayer(Layer):
     def __init__(self, path: Datapath, runs: int) -> None:
         super().__init__(path)
         self.parts = runs
-        self._constants = FloatConstants.of(path)
+        self._constants = FloatConstants.of(path, self.rule.own_constants(path))
         self._memory = Memory.initial(path, self._constants, runs, self.rule.float_rows(path))
 
     def work(

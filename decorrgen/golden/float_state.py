@@ -1,7 +1,7 @@
 """What the float reference's kernel is given, and what it remembers."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,14 +29,14 @@ class FloatConstants(NamedTuple):
     restart_delay: int
     overload_samples: float
     overload_level: float
-    weight_range: float
+    runaway_weight: float
     leak_above: float
-    leak_share: float
     leak_per_eta: float
+    own: Any  # the rule's
     pace: float = 1.0  # what the schedule leaves of the step
 
     @classmethod
-    def of(cls, path: Datapath) -> Self:
+    def of(cls, path: Datapath, own: Any) -> Self:
         spec, guard = path.spec, path.spec.guard
         return cls(
             input_gain=2.0**spec.input_shift,
@@ -48,7 +48,7 @@ class FloatConstants(NamedTuple):
             eta0=abs(spec.step.size) * spec.step.boost,
             sign=math.copysign(1, spec.step.size),
             largest_eta=2.0**-path.step.shift if path.controlled else math.inf,
-            normalize=spec.step.normalize,
+            normalize=path.step.normaliser is not None,
             smoothing=spec.step.smoothing,
             delta=spec.step.delta,
             interval=spec.step.interval,
@@ -56,10 +56,10 @@ class FloatConstants(NamedTuple):
             restart_delay=path.restart_delay,
             overload_samples=float(guard.overload_samples or math.inf),
             overload_level=path.output.full_scale,
-            weight_range=path.weight.full_scale,
+            runaway_weight=path.weight.full_scale * (1 + guard.leak_above) / 2,
             leak_above=path.weight_limit if guard.leak else math.inf,
-            leak_share=guard.leak_above,
             leak_per_eta=2.0 ** (path.step.shift - path.leak_shift),
+            own=own,
         )
 
 
@@ -69,7 +69,9 @@ class FloatRun(NamedTuple):
     w: Values  # [taps * channels, channels]
     x: Values
     own: Values  # [rows, channels]
-    slot: int  # the sample's number modulo D + 1
+    k: int
+    slot: int  # k modulo D + 1
+    mark: int
 
 
 class Memory(NamedTuple):

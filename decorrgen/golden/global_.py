@@ -1,22 +1,26 @@
 """The global rule, bit for bit and in float. An update uses the W that its y came from."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Rounder, Values, rounder
+from decorrgen.golden import square
 from decorrgen.golden.float_state import FloatConstants, FloatRun
 from decorrgen.golden.jit import drop_bits, part, saturate
 from decorrgen.golden.lanes import Lanes, Rows, after, halves, product, top_word
-from decorrgen.golden.parts import any_leaks, change, overflowed, round_output, scaled, spill
+from decorrgen.golden.parts import any_leaks, change, overflowed, scaled
 from decorrgen.golden.state import Constants, Run, Update
 from decorrgen.golden.step import StepConstants
 from decorrgen.spec.global_ import GlobalPath
 from decorrgen.spec.step import DIVISOR_EXTRA_FRAC, KNEE, POWER_FRAC, Normaliser
 
+weight_count, gauge, float_gauge = square.weight_count, square.gauge, square.float_gauge
 _KNEE_CODE = Normaliser.knee
+# Vectors ahead of the past W: u for each of up to two terms, then any a and b that a rule makes.
+FACTORS, _VECTORS = 2, 5
 
 
 class Own(NamedTuple):
@@ -25,64 +29,33 @@ class Own(NamedTuple):
     rate_shift: int
     growth_zeros: int
     decay_zeros: int
-    runaway_weight: int
+    f: Any
 
 
-def own_constants(path: GlobalPath) -> Own:
+def own_constants(path: GlobalPath, f: Any = 0) -> Own:
     return Own(
         u=rounder(path.u_shift, path.rounding),
         u_bits=path.u.bits,
         rate_shift=path.rate_shift,
         growth_zeros=path.growth_zeros,
         decay_zeros=path.decay_zeros,
-        runaway_weight=path.runaway_weight,
+        f=f,
     )
 
 
 def own_rows(path: GlobalPath) -> int:
-    """u, and the taps of the last D + 1 samples. These outgrow the cache: they take half rows."""
-    return path.channels + ((path.update_delay + 1) * path.weight_count + 1) // 2
-
-
-@part
-def weight_count(n: int, c: Constants) -> int:
-    return n * n
+    """The taps of the last D + 1 samples outgrow the cache, so they take half rows."""
+    return _VECTORS * path.channels + ((path.update_delay + 1) * path.weight_count + 1) // 2
 
 
 @part
 def _taps_in(run: Run, slot: int) -> Rows:
-    return after(halves(after(run.own, run.n)), slot * run.n * run.n)
-
-
-@part
-def magnitude(weight: Lanes) -> Lanes:
-    """One less than the absolute value if negative, which takes no adder."""
-    return weight ^ (weight < 0)
+    return after(halves(after(run.own, _VECTORS * run.n)), slot * run.n * run.n)
 
 
 @part
 def multiply(run: Run, y: Rows, c: Constants) -> Lanes:
-    n, w, taps = run.n, run.w, _taps_in(run, run.slot)
-    spills = strays = run.x[0] & 0
-    for i in range(n):
-        total = bound = spills & 0
-        for j in range(n):
-            taps[i * n + j] = tap = top_word(w[i * n + j], c.tap_shift)
-            total += product(tap, run.x[j])
-            bound |= magnitude(w[i * n + j])  # no less than any of them, and cheaper than the most
-        y[i] = y_i = round_output(run, total, c)
-        spills |= spill(y_i, c.output_bits)
-        strays |= (bound >= min(c.leak_weight, c.own.runaway_weight)) | (bound < 1 << c.tap_shift)
-    return overflowed(spills, c.output_bits) | strays
-
-
-@part
-def gauge(run: Run, i: int, c: Constants) -> tuple[Lanes, Lanes]:
-    """A row's largest weight. The row is lost if that has run away, or no multiplier can see it."""
-    level = run.w[0] & 0
-    for j in range(run.n):
-        level = max(level, magnitude(run.w[i * run.n + j]))
-    return level, (level >= c.own.runaway_weight) | (level < 1 << c.tap_shift)
+    return square.multiply(run, y, _taps_in(run, run.slot), True, c)
 
 
 @part
@@ -94,56 +67,82 @@ def divisor(root_x: Lanes, root_y: Lanes, c: StepConstants) -> Lanes:
 
 
 @part
-def adapt(run: Run, update: Update, c: Constants) -> Lanes:
-    """W += gain^2 T - z u^T, with u = T^T z. A leaking row does without its first term."""
-    n, z, u, own = run.n, run.z, run.own, c.own
+def update_from(run: Run, a: Rows, b: Rows, terms: int, update: Update, c: Constants) -> Lanes:
+    """W += gain^2 T - sum of a u^T, with u = T^T b. A leaking row does without its first term."""
+    n, u, own = run.n, run.own, c.own
     taps = _taps_in(run, run.slot + 1 if run.slot < c.delay else 0)
-    for j in range(n):
-        u[j] = 0
-    for i in range(n):
-        z[i] = z_i = scaled(run, update.y[i] & update.adapting, update.gain, c)
+    for term in range(terms):
         for j in range(n):
-            u[j] += product(taps[i * n + j], z_i)
-    for j in range(n):
-        u[j] = saturate(drop_bits(u[j], own.u), own.u_bits)
+            total = update.gain & 0
+            for i in range(n):
+                total += product(taps[i * n + j], b[term * n + i])
+            u[term * n + j] = saturate(drop_bits(total, own.u), own.u_bits)
     leaks = any_leaks(run, update, update.adapting, c)
     rate = top_word(product(update.gain, update.gain), own.rate_shift) & update.adapting
     spills = rate & 0
     for i in range(n):
-        z_i, row_rate = z[i], rate & (update.leaking[i] == 0) if leaks else rate
+        first, last = a[i], a[(terms - 1) * n + i]
+        row_rate = rate & (update.leaking[i] == 0) if leaks else rate
         for j in range(n):
+            decay = product(first, u[j])
+            if terms > 1:
+                decay += product(last, u[n + j])
             growth = product(taps[i * n + j], row_rate) << own.growth_zeros
-            error = growth - (product(z_i, u[j]) << own.decay_zeros)
-            spills |= change(run, run.w, i * n + j, error, c)
+            spills |= change(run, run.w, i * n + j, growth - (decay << own.decay_zeros), c)
     return overflowed(spills, c.weight_bits)
 
 
+@part
+def adapt(run: Run, update: Update, c: Constants) -> Lanes:
+    for i in range(run.n):
+        run.z[i] = scaled(run, update.y[i] & update.adapting, update.gain, c)
+    return update_from(run, run.z, run.z, 1, update, c)
+
+
 def float_rows(path: GlobalPath) -> int:
-    return 1 + (path.update_delay + 1) * path.channels
+    return _VECTORS + (path.update_delay + 1) * path.channels
 
 
 @part
 def float_multiply(run: FloatRun, y: Values, c: FloatConstants) -> None:
-    n = len(y)
-    for i in range(n):
-        total, kept = 0.0, run.own[1 + run.slot * n + i]
-        for j in range(n):
-            kept[j] = run.w[i, j]
-            total += run.w[i, j] * run.x[j]
-        y[i] = total
-
-
-@part
-def float_gauge(w: Values, i: int, c: FloatConstants) -> tuple[float, bool]:
-    level = 0.0
-    for j in range(len(w)):
-        level = max(level, abs(w[i, j]))
-    return level, not 0 < level < c.weight_range * (1 + c.leak_share) / 2
+    square.float_multiply(run, y, c)
+    for i in range(len(y)):
+        for j in range(len(y)):
+            run.own[_VECTORS + run.slot * len(y) + i, j] = run.w[i, j]
 
 
 @part
 def float_divisor(beta_x: float, beta_y: float, c: FloatConstants) -> float:
     return c.delta - 1 + beta_y if beta_y > KNEE**2 else 2 * (c.delta + math.sqrt(beta_y))  # (33)
+
+
+@part
+def _past_row(run: FloatRun, c: FloatConstants) -> int:
+    return _VECTORS + (run.slot + 1 if run.slot < c.delay else 0) * len(run.x)
+
+
+@part
+def float_grow(run: FloatRun, leaking: NDArray[np.bool_], eta: float, c: FloatConstants) -> None:
+    """W += eta I W."""
+    past_w = run.own[_past_row(run, c) :]
+    for i in range(len(leaking)):
+        for j in range(len(leaking)):
+            run.w[i, j] += 0.0 if leaking[i] else eta * past_w[i, j]
+
+
+@part
+def float_turn(run: FloatRun, a: Values, b: Values, eta: float, c: FloatConstants) -> None:
+    """W += eta a b^T W."""
+    n, u, past_w = len(a), run.own[0], run.own[_past_row(run, c) :]
+    for j in range(n):
+        u[j] = 0.0
+    for i in range(n):
+        for j in range(n):
+            u[j] += b[i] * past_w[i, j]
+    for i in range(n):
+        row_step = eta * a[i]
+        for j in range(n):
+            run.w[i, j] += row_step * u[j]
 
 
 @part
@@ -155,16 +154,6 @@ def float_adapt(
     adapting: bool,
     c: FloatConstants,
 ) -> None:
-    if not adapting:
-        return
-    n, u = len(y), run.own[0]
-    past_w = run.own[1 + (run.slot + 1 if run.slot < c.delay else 0) * n :]
-    for j in range(n):
-        u[j] = 0.0
-    for i in range(n):
-        for j in range(n):
-            u[j] += y[i] * past_w[i, j]
-    for i in range(n):
-        growth, y_i = 0.0 if leaking[i] else 1.0, y[i]
-        for j in range(n):
-            run.w[i, j] += eta * (growth * past_w[i, j] - y_i * u[j])  # (11)
+    if adapting:
+        float_grow(run, leaking, eta, c)
+        float_turn(run, y, y, -eta, c)  # (11)

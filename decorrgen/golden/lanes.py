@@ -166,6 +166,38 @@ def isqrt(_: Any, value: Any) -> Any:
     return value(value), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def leading_one(_: Any, value: Any) -> Any:
+    """Its place in a number from 1 to 2^52. As a float, that is the exponent."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        word, real = value.of(_I64), value.of(ir.DoubleType())
+
+        def constant(number: int) -> Any:
+            return _spread(context, builder, _I64(number), types.int64, value)
+
+        # AVX2 converts no 64-bit integers, but 2^52 + value has value for its significand.
+        large = constant((1023 + 52) << 52)
+        raised = builder.bitcast(builder.or_(operands[0], large), real)
+        exact = builder.bitcast(builder.fsub(raised, builder.bitcast(large, real)), word)
+        return builder.sub(builder.lshr(exact, constant(52)), constant(1023))
+
+    return value(value), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def short_quotient(_: Any, numerator: Any, divisor: Any) -> Any:
+    """numerator // divisor for positive numbers below 2^20, which SIMD units divide as floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        short, real = divisor.of(_I32), divisor.of(ir.FloatType())
+        spread = _spread(context, builder, operands[0], numerator, divisor), operands[1]
+        quotient = builder.fdiv(*(builder.sitofp(builder.trunc(v, short), real) for v in spread))
+        return builder.zext(builder.fptosi(quotient, short), divisor.of(_I64))
+
+    return divisor(numerator, divisor), emit
+
+
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def rows(_: Any, array: Any, start: Any, stride: Any, width: Any) -> Any:
     """View a contiguous array as rows of `width` elements, `stride` apart, from `start`."""

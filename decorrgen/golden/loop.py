@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Codes
 from decorrgen.golden import events
-from decorrgen.golden.controls import FROZEN, IGNORED, POWERS_LOADED
+from decorrgen.golden.controls import CONTROLLED, FROZEN, IGNORED, POWERS_LOADED
 from decorrgen.golden.dc import remove_dc
 from decorrgen.golden.events import limited
 from decorrgen.golden.guard import SATURATED, leak_strobe, reload, watch
@@ -113,13 +113,13 @@ def _run_group(
     slot = span.first_sample % (c.delay + 1)
     for t in range(span.length):
         k, now = span.first_sample + t, after(history, slot * past_rows(n))
-        run = run_at(state, at, n, k, slot)
         mark = span.marks[k - span.call[0]] if c.marked else 0
+        run = run_at(state, at, n, k, slot, mark)
         learns = not mark & IGNORED
         flags = remove_dc(after(u, t * n), run.x, offsets, run.tally, n, dc_samples, learns, c.dc)
         dc_samples += learns
         status[t] = flags = SATURATED & flags
-        if any_lane(rule.multiply(run, now, c)) or mark:
+        if any_lane(rule.multiply(run, now, c)) or mark & CONTROLLED:
             alert_until = k + _aftermath(c)
         if k < alert_until:
             status[t] = flags | watch(rule, run, guard, now, not learns, c)

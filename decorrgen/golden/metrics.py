@@ -1,4 +1,4 @@
-"""How white W makes its input, and how close a fixed-point output is to the float reference's."""
+"""How well W whitens or separates, and how close a fixed-point output is to float."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Codes, Format, Values
 from decorrgen.golden.jit import kernel
+
+LEAST_INTERFERENCE = 1e-30
+_TINY = 1e-200
 
 
 def _add_rho(w: Values, covariance: Values, row: Values, error: Values, rho: Values) -> None:
@@ -63,6 +66,43 @@ def output_lags(w: Values, spectrum: NDArray[np.complex128]) -> Values:
     taps = w.shape[1]
     response = np.fft.rfft(w, 4 * taps, axis=1)
     return np.fft.irfft(response @ spectrum @ response.conj().mT, axis=1)[:, :taps]
+
+
+def interference_of(w: Values, mixing: Values) -> Values:
+    """For each run, the mean over the outputs of 1 / SIR. No two outputs count the same source.
+
+    Both are [runs, lags, rows, columns], and the sources are white and of equal power.
+    """
+    length = w.shape[1] + mixing.shape[1] - 1
+    whole = np.fft.fft(w, length, axis=1) @ np.fft.fft(mixing, length, axis=1)
+    powers = np.nan_to_num((whole.real**2 + whole.imag**2).sum(axis=1), posinf=0)
+    shares = powers / np.maximum(powers.sum(axis=2, keepdims=True), _TINY)
+    ratios = []
+    for power, share in zip(powers, shares, strict=True):
+        own = _matched(share)
+        wanted, power[own] = power[own], 0
+        ratios.append(np.mean((power[own[0]].sum(axis=1) + _TINY) / (wanted + _TINY)))
+    return np.clip(ratios, LEAST_INTERFERENCE, 1 / LEAST_INTERFERENCE)
+
+
+def _matched(shares: Values) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    if len(set(strongest := shares.argmax(axis=1))) == len(shares):
+        return np.arange(len(shares)), strongest
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+    return linear_sum_assignment(shares, maximize=True)  # type: ignore[no-any-return]
+
+
+def cross_correlation_of(w: Values, lagged: Values) -> Values:
+    """For each run, the sum of the squared correlations between different outputs, at all lags.
+
+    `w` is [runs, lags, channels, channels], and `lagged` as for `spectrum_of`.
+    """
+    lags = output_lags(w, spectrum_of(lagged, w.shape[1]))
+    powers = np.maximum(np.diagonal(lags[:, :1], axis1=2, axis2=3), _TINY**0.5)
+    others = 1 - np.eye(w.shape[2])
+    squares = (others * lags**2 / powers[..., np.newaxis] / powers[:, :, np.newaxis]).sum((2, 3))
+    return np.asarray(2 * squares.sum(axis=1) - squares[:, 0])
 
 
 def _sum_squares(codes: Codes, lsb: float, reference: Values) -> tuple[float, float]:

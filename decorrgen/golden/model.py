@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Values
-from decorrgen.golden.controls import FROZEN, IGNORED, POWERS_LOADED, State
+from decorrgen.golden.controls import FROZEN, IGNORED, POWERS_LOADED, SHUT, State
 from decorrgen.golden.layer import Layer, Work
-from decorrgen.golden.metrics import rho_of, space_time_rho_of
+from decorrgen.golden.metrics import interference_of, rho_of, space_time_rho_of
 from decorrgen.spec import Spec, Status
 from decorrgen.spec.matrix import tied
 from decorrgen.spec.step import SETTING_BITS
@@ -28,7 +28,8 @@ class Model:
     """One stream, [samples, channels], or with `runs`, that many: [samples, channels, runs].
 
     W is [channels, channels], after an axis of taps or of layers if there are several, and before
-    any of runs. A control takes effect before the next sample, and on every run.
+    any of runs. Two cross filters are [taps, 2].
+    A control takes effect before the next sample, and on every run.
     """
 
     _layers: Sequence[Layer]
@@ -68,12 +69,31 @@ class Model:
         For the FIR rule it is rho_T, (58), and Rxx has a first axis of 2 taps - 1 lags, from 0.
         """
         n, taps = self.spec.channels, self.spec.taps
+        if not self._path.shares_normaliser:
+            raise InputError(f'rule = "{self.spec.rule}" does not whiten: measure its `sir_db`')
         lags = (2 * taps - 1,) if taps else ()
         w = self.overall if self.runs else self.overall[..., np.newaxis]
         given = self._per_run(covariance, "Rxx", *lags, n, n)
         if taps:
             return self._as_given(space_time_rho_of(w, given))
         return self._as_given(rho_of(w, np.broadcast_to(given, w.shape).copy()))
+
+    @property
+    def response(self) -> Values:
+        """`overall` as a matrix for each lag: [lags, channels, channels], then any runs."""
+        return self._path.response(self.overall)
+
+    def sir_db(self, mixing: ArrayLike) -> Values:
+        """Each run's SIR, if x is `mixing` times white sources of equal power.
+
+        `mixing` is [channels, sources], after an axis of lags if it filters.
+        """
+        taps = np.asarray(mixing, np.float64)
+        if taps.ndim not in (2, 3) or taps.shape[-2] != self.spec.channels or not taps.any():
+            raise InputError(f"mixing needs a row for each of the {self.spec.channels} channels")
+        w = self.response if self.runs else self.response[..., np.newaxis]
+        ratio = interference_of(np.moveaxis(w, -1, 0), taps.reshape(1, -1, *taps.shape[-2:]))
+        return self._as_given(-10 * np.log10(ratio))
 
     @property
     def step_size(self) -> float:
@@ -158,15 +178,24 @@ class Model:
             raise InputError(f"{name} must be finite numbers of shape {list(shape)}")
         return array.reshape(*shape, -1)
 
-    def _marks(self, samples: int, freeze: ArrayLike | None) -> NDArray[np.uint8]:
+    def _marks(
+        self, samples: int, freeze: ArrayLike | None, gate: ArrayLike | None
+    ) -> NDArray[np.uint8]:
         """What the controls ask of each sample. Empty if they ask nothing."""
-        if freeze is None and not (self.frozen or self._powers_loaded):
+        if freeze is None and gate is None and not (self.frozen or self._powers_loaded):
             return _UNMARKED
         marks = np.full(samples, FROZEN * bool(self.frozen), np.uint8)
         if freeze is not None:
             if np.shape(freeze) != (samples,):
                 raise InputError(f"freeze needs one value for each of the {samples:,} samples")
             marks[np.asarray(freeze, bool)] |= IGNORED
+        if gate is not None:
+            if not self._path.gate_bits:
+                raise InputError(f'rule = "{self.spec.rule}" has no gate; only "nlms" has')
+            if np.shape(gate) != (samples, 2):
+                raise InputError(f"gate must have shape [{samples}, 2], not {list(np.shape(gate))}")
+            for channel, shut in enumerate(np.logical_not(gate).T):
+                marks |= shut.view(np.uint8) * np.uint8(SHUT << channel)
         if samples and self._powers_loaded:
             marks[0] |= POWERS_LOADED
             self._powers_loaded = False
@@ -187,11 +216,10 @@ class Model:
         return self._as_given(np.stack(layers) if len(layers) > 1 else layers[0])
 
     def _run(
-        self, x: NDArray[Any], freeze: ArrayLike | None
+        self, x: NDArray[Any], marks: NDArray[np.uint8]
     ) -> tuple[NDArray[Any], NDArray[np.uint8]]:
         """No layer depends on a later one, so each takes all the samples in turn."""
-        x, marks = np.require(x, requirements=["C", "A", "W"]), self._marks(len(x), freeze)
-        statuses = []
+        x, statuses = np.require(x, requirements=["C", "A", "W"]), []
         for layer in self._layers:
             y, status = layer.new_output(x.shape), np.empty((len(x), x.shape[2]), np.uint8)
             for part, gear in layer.pace.pieces(len(x)):

@@ -38,6 +38,12 @@ def strays(level: Lanes, c: Constants) -> Lanes:
 
 
 @part
+def magnitude(weight: Lanes) -> Lanes:
+    """One less than the absolute value if negative, which takes no adder."""
+    return weight ^ (weight < 0)
+
+
+@part
 def scaled(run: Run, y: Lanes, gain: Lanes, c: Constants) -> Lanes:
     """z = gain * y."""
     z = rounded(product(y, gain), c.z, run.tally, events.Z_TIE, c.counts)

@@ -45,6 +45,7 @@ class Constants(NamedTuple):
     overload_weight: int
     leak_weight: int
     leak_shift: int
+    runaway_weight: int
     dc: DcConstants
     step: StepConstants
     own: Any  # the rule's
@@ -77,6 +78,7 @@ class Constants(NamedTuple):
             overload_weight=min(path.overload_weight, NEVER),
             leak_weight=path.leak_weight if guard.leak else NEVER,
             leak_shift=path.leak_shift,
+            runaway_weight=path.runaway_weight,
             dc=DcConstants.of(path, counts),
             step=StepConstants.of(path),
             own=own,
@@ -151,12 +153,13 @@ class Run(NamedTuple):
     n: int
     k: int
     slot: int  # k modulo D + 1
+    mark: int
 
 
 @part
-def run_at(state: Rows, at: Layout, n: int, k: int, slot: int) -> Run:
+def run_at(state: Rows, at: Layout, n: int, k: int, slot: int, mark: int) -> Run:
     x, z, tally = after(state, at.x), after(state, at.z), after(state, at.tally)
-    return Run(state, x, z, tally, after(state, at.own), n, k, slot)
+    return Run(state, x, z, tally, after(state, at.own), n, k, slot, mark)
 
 
 class Update(NamedTuple):

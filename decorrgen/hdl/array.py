@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from amaranth import Module, Value
+import numpy as np
+from amaranth import Cat, Module, Value
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.block import Block, counter, drive, select, stage
@@ -53,6 +54,7 @@ class WeightArray(Block):
             **dict.fromkeys(self.sample_strobes, In(1)),
             **members,
             **{name: In(shapes[name]).array(lines) for name in FRESH_FIELDS},
+            **({"shaped": In(shapes["z"]).array(lines)} if path.shaping else {}),
             "result": Out(result(path)).array(lines),
         }
         if path.controlled:
@@ -77,8 +79,13 @@ class WeightArray(Block):
         raise NotImplementedError
 
     def locate(self, m: Module) -> Address:
-        """The weight that `index` names, within a clock."""
-        raise NotImplementedError
+        """The weight that `index` names, within a clock. A regular array needs no table."""
+        path = self.path
+        bits = [(size - 1).bit_length() for size in path.places.shape]
+        room = [(0, (1 << each) - size) for each, size in zip(bits, path.places.shape, strict=True)]
+        table = np.array(list(path.layout.places()))[np.pad(path.places, room).ravel()]
+        entry = Cat(index[:each] for index, each in reversed([*zip(self.index, bits, strict=True)]))
+        return Address(*(select(entry, column) for column in table.T.tolist()))
 
     def _spread_initial_weights(self, m: Module) -> None:
         path, layout = self.path, self.path.layout

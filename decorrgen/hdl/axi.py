@@ -1,6 +1,6 @@
 """The ports of the exported core."""
 
-from amaranth import C, Cat, Module
+from amaranth import C, Cat, Module, Value
 
 from decorrgen.hdl.block import Block, drive
 from decorrgen.hdl.bus import members_for, pass_through
@@ -45,8 +45,7 @@ class AxiStreamTop(Block):
             self.s_axis_tready.eq(core.i.ready),
             core.o.ready.eq(self.m_axis_tready),
         ]
-        if options.tuser:
-            drive(m, core, freeze=self.s_axis_tuser)
+        self._pass_user(m, getattr(self, "s_axis_tuser", C(0)))
         if options.tlast:
             m.d.comb += [core.i_last.eq(self.s_axis_tlast), self.m_axis_tlast.eq(core.o_last)]
 
@@ -54,10 +53,8 @@ class AxiStreamTop(Block):
         core, options = self.core, self.path.spec.ports
         m.submodules.gather = gather = Gather(self.path)
         m.submodules.scatter = scatter = Scatter(self.path)
-        last, freeze = (getattr(self, f"s_axis_{name}", C(0)) for name in ("tlast", "tuser"))
-        drive(
-            m, gather, channel=self.s_axis_tid, value=self.s_axis_tdata, in_marks=Cat(last, freeze)
-        )
+        last, user = (getattr(self, f"s_axis_{name}", C(0)) for name in ("tlast", "tuser"))
+        drive(m, gather, channel=self.s_axis_tid, value=self.s_axis_tdata, in_marks=Cat(last, user))
         drive(m, gather, in_valid=self.s_axis_tvalid, out_ready=core.i.ready)
         drive(m, scatter, sent=core.o.valid & self.m_axis_tready)
         drive(m, self, s_axis_tready=gather.in_ready)
@@ -68,8 +65,13 @@ class AxiStreamTop(Block):
             core.i.valid.eq(gather.out_valid),
             core.o.ready.eq(self.m_axis_tready & scatter.closing),
         ]
-        if options.tuser:
-            drive(m, core, freeze=gather.marks[1])
+        self._pass_user(m, gather.marks[1:])
         if options.tlast:
             drive(m, core, i_last=gather.marks[0])
             drive(m, self, m_axis_tlast=core.o_last & scatter.closing)
+
+    def _pass_user(self, m: Module, user: Value) -> None:
+        if gates := self.path.gate_bits:
+            drive(m, self.core, gate=user[:gates])
+        if self.path.spec.ports.tuser:
+            drive(m, self.core, freeze=user[gates])

@@ -36,8 +36,8 @@ def state_names(path: Datapath) -> list[str]:
 class Decorrelator(Block):
     """y = W x, with W adapting by the spec's rule, on streams of one sample of every channel.
 
-    The status outputs describe the sample on offer, and are low when there is none. `freeze` and
-    `i_last` come with `i`, and `o_last` with `o`.
+    The status outputs describe the sample on offer, and are low when there is none. `freeze`,
+    `gate` and `i_last` come with `i`, and `o_last` with `o`.
     """
 
     kind = "core"
@@ -50,6 +50,8 @@ class Decorrelator(Block):
         }
         if spec.ports.tuser:
             ports["freeze"] = In(1)
+        if path.gate_bits:
+            ports["gate"] = In(path.gate_bits)
         if spec.ports.tlast:
             ports |= {"i_last": In(1), "o_last": Out(1)}
         super().__init__(path, ports | members_for(path.interface.status + path.interface.bus))
@@ -86,10 +88,11 @@ class Decorrelator(Block):
         path, layers = self.path, []
         orders = self._add_control(m, flow, time) if path.controlled else None
         ignored = time.carry("ignored", self.freeze) if path.spec.ports.tuser else None
+        gate = time.carry("gate", self.gate) if path.gate_bits else None
         if orders:
             frozen = time.carry("frozen", orders.control.frozen, path.stages.recall)
         for own in path.layers:
-            strobes, settings = Strobes(m, own, time, orders, ignored), None
+            strobes, settings = Strobes(m, own, time, orders, ignored, gate), None
             if orders:
                 step = orders.control.steps[own.index]
                 step = time.carry(f"step{own.suffix}", step, path.stages.recall)

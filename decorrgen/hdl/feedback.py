@@ -15,12 +15,13 @@ class Feedback(LineBlock):
     """Remembers a line's y for the update.
 
     `store` comes with each `y` and `leaking`. `recall` asks for the y that a sample's update needs,
-    which becomes z = gain * y; `minus_gain` is due a clock after it.
+    which becomes z = gain * y; `minus_gain` is due a clock after it. A late one keeps each y for
+    `lag` samples more.
     """
 
-    name = "feedback"
-
-    def __init__(self, path: Datapath, line: range) -> None:
+    def __init__(self, path: Datapath, line: range, lag: int = 0) -> None:
+        self._lag, self._prefix = lag, "late_" * bool(lag)
+        self.name = f"{self._prefix}feedback"
         ports = {
             "y": In(signed(path.output.bits)),
             **dict.fromkeys(("leaking", "store", "recall"), In(1)),
@@ -33,10 +34,10 @@ class Feedback(LineBlock):
     def build(self, m: Module) -> None:
         path, step = self.path, self.path.step
         past = history(
-            *(m, path, self.kind_of("history"), Cat(self.y, self.leaking)),
+            *(m, path, self.kind_of(f"{self._prefix}history"), Cat(self.y, self.leaking)),
             write=self.store,
             read=self.recall,
-            depth=self.width * (path.update_delay + 1),
+            depth=self.width * (path.update_delay + 1 + self._lag),
         )
         y, offset = past[:-1].as_signed(), rounding_offset(path.z_shift, path.rounding)
         if step.varies:

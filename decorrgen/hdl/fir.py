@@ -1,17 +1,17 @@
 """Space-time whitening: delay lines of x and z, a bank of cells, and a tree for each output."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from amaranth import C, Cat, Module, Mux, Signal, Value, signed
+from amaranth import C, Module, Mux, Signal, Value, signed
 from amaranth.lib.wiring import In, Out
 
 from decorrgen.hdl.arithmetic import rounding_offset
-from decorrgen.hdl.array import Address, WeightArray, cell_name
+from decorrgen.hdl.array import WeightArray, cell_name
 from decorrgen.hdl.block import counter, delay_line, delayed, drive, members_of, select, stage, wire
 from decorrgen.hdl.layer import Layer
+from decorrgen.hdl.lines import by_channel, by_line
 from decorrgen.hdl.link import Flag, sum_bits
 from decorrgen.hdl.product import multiply, negated_product
 from decorrgen.hdl.timeline import Timeline
@@ -113,21 +113,13 @@ class FirBank(WeightArray):
         self._choose_operands()
         sums, flags = zip(*map(self._total, range(n)), strict=True)
         ready = Phase.SUM + layout.crossing
-        for line, port, x in zip(layout.lines, self.result, self.x, strict=True):
-            ended: dict[str, list[Value]] = {"sum": [], "flags": []}
-            for i in line:
-                own = self._time.carry(f"flags_in_{i}", self._on_line(self.flags, i), Phase.SUM + i)
-                found = self._time.carry(f"flags_{i}", flags[i], ready)
-                ended["flags"].append(own(ready + i) | found(ready + i))
-                ended["sum"].append(self._time.carry(f"sum_{i}", sums[i], ready)(ready + i))
-            place = counter(m, f"leaving_{line.start}", self._leaving(ready, line), len(line))
-            drive(m, port, x=x, **{name: select(place, each) for name, each in ended.items()})
-
-    def _leaving(self, time: int, line: range) -> Value:
-        return self._time.during(time + line.start, len(line))
-
-    def _on_line(self, ports: Sequence[Value], channel: int) -> Value:
-        return ports[channel // self.path.layout.width]
+        time = self._time
+        own = by_channel(time, "flags_in", layout, self.flags, Phase.SUM)
+        found = [time.carry(f"flags_{i}", each, ready) for i, each in enumerate(flags)]
+        totals = [time.carry(f"sum_{i}", each, ready) for i, each in enumerate(sums)]
+        ended = [by_line(time, layout, each, ready) for each in (totals, own, found)]
+        for port, x, total, *both in zip(self.result, self.x, *ended, strict=True):
+            drive(m, port, x=x, sum=total, flags=both[0] | both[1])
 
     def _spread_control(self) -> None:
         m, lag = self._m, self.path.layout.lag
@@ -145,11 +137,11 @@ class FirBank(WeightArray):
     def _delay_lines(self, name: str, phase: int, length: int) -> list[list[Signal]]:
         """By channel and then by age. x starts from zero; z is not used until it has filled."""
         m, n, lines = self._m, self.path.channels, []
-        for i in range(n):
-            port = self._on_line(getattr(self, name), i)
-            newest = self._time.carry(f"gathered_{name}_{i}", port, phase + i)(phase + n - 1)
+        ports = getattr(self, name)
+        for i, word in enumerate(by_channel(self._time, name, self.path.layout, ports, phase)):
+            newest = word(phase + n - 1)
             line = [
-                Signal(port.shape(), name=f"{name}_{i}_aged_{age}", reset_less=name != "x")
+                Signal(newest.shape(), name=f"{name}_{i}_aged_{age}", reset_less=name != "x")
                 for age in range(length)
             ]
             with m.If(self._time.at(phase + n - 1)):
@@ -233,14 +225,6 @@ class FirBank(WeightArray):
             ]
         (total,) = terms
         return total
-
-    def locate(self, m: Module) -> Address:
-        path = self.path
-        bits = [(size - 1).bit_length() for size in path.places.shape]
-        room = [(0, (1 << each) - size) for each, size in zip(bits, path.places.shape, strict=True)]
-        table = np.array(list(path.layout.places()))[np.pad(path.places, room).ravel()]
-        entry = Cat(index[:each] for index, each in reversed([*zip(self.index, bits, strict=True)]))
-        return Address(*(select(entry, column) for column in table.T.tolist()))
 
 
 class RuleLayer(Layer):

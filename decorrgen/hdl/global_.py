@@ -1,86 +1,57 @@
 """The global rule: a square of cells, through which z passes twice."""
 
-from amaranth import C, Cat, Module, Mux, Shape, Value, signed, unsigned
-from amaranth.lib.wiring import In, Out, Signature
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import C, Module, Mux, Value, signed, unsigned
 
 from decorrgen.hdl.arithmetic import rounding_offset, saturated, truncated, wrapped
-from decorrgen.hdl.array import Address, WeightArray
-from decorrgen.hdl.block import delay_line, delayed, drive, members_of, stage, wire
+from decorrgen.hdl.block import delay_line, delayed, drive, stage
 from decorrgen.hdl.history import history
 from decorrgen.hdl.layer import Layer
-from decorrgen.hdl.link import Flag, fields
 from decorrgen.hdl.product import multiply, multiply_by_constant, negated_product
-from decorrgen.hdl.weight import WeightCell
+from decorrgen.hdl.square import STROBES, SquareArray, SquareCell
 from decorrgen.spec.global_ import GlobalPath
 from decorrgen.spec.timing import Phase
 
-_SEEN = len(Flag)  # one more flag along a row: a multiplier can see one of its weights
-_STROBES = ("recall", "store")
 
-
-def _signature(shapes: dict[str, Shape]) -> Signature:
-    return Signature({name: Out(shape) for name, shape in shapes.items()})
-
-
-def _row(path: GlobalPath) -> Signature:
-    """`early_z` comes a prelude before `z`. `rate` is gain^2, or 0 for a leaking row."""
-    own = fields(path)
-    rate = unsigned(path.rate_frac + 1 if path.step.varies else 1)
-    shapes = {"early_z": own["z"], "z": own["z"], "rate": rate, "sum": own["sum"]}
-    return _signature(shapes | {"flags": unsigned(_SEEN + 1)})
-
-
-def _column(path: GlobalPath) -> Signature:
-    """`recall` is due a clock before `early_z`, and `store` with the weight."""
-    shapes = {"u_sum": signed(path.u_sum.bits + 1), "u": signed(path.u.bits)}
-    return _signature(shapes | {"x": fields(path)["x"]} | dict.fromkeys(_STROBES, unsigned(1)))
-
-
-class GlobalCell(WeightCell):
+class GlobalCell(SquareCell):
     """w_ij, and the last D + 1 values that its multipliers saw of it.
 
-    With the one that made y, it adds to u_j = sum of t_ij z_i, and later takes
-    rate t_ij - z_i u_j for its change. With the newest, it adds to y_i.
+    With the one that made y, it adds to each term's u_j = sum of t_ij b_i, and later takes
+    rate t_ij - sum of a_i u_j for its change. With the newest, it adds to y_i. `rate` is gain^2, or
+    0 for a leaking row. `recall` is due a clock before b, and `store` with the weight.
     """
 
     kind = "cell"
     path: GlobalPath
 
     def __init__(self, path: GlobalPath) -> None:
-        row, column = _row(path), _column(path)
-        ports = {
-            "row_in": In(row),
-            "row_out": Out(row),
-            "col_in": In(column),
-            "col_out": Out(column),
-        }
-        super().__init__(path, ports, tabled=True)
+        row = {"rate": unsigned(path.rate_frac + 1 if path.step.varies else 1)}
+        column = dict.fromkeys(STROBES, unsigned(1))
+        for term in range(path.terms):
+            row |= dict.fromkeys((f"a{term}", f"b{term}"), signed(path.z.bits))
+            column |= {f"u_sum{term}": signed(path.u_sum.bits + 1), f"u{term}": signed(path.u.bits)}
+        super().__init__(path, row, column, {})
 
-    def build(self, m: Module) -> None:
+    def learn(self, m: Module) -> tuple[Value, dict[str, Value]]:
         path, row, col = self.path, self.row_in, self.col_in
-        self.pass_control(m)
         past = history(
             *(m, path, "taps", self.tap),
             write=col.store,
             read=col.recall,
             depth=path.update_delay + 1,
         ).as_signed()
-        to_u = multiply(m, "to_u", past, row.early_z, path.product(len(past), len(row.z)))
-
-        growth = self._growth(m, delayed(m, "past_delay", past, path.prelude))
-        minus_decay = negated_product(m, "decay", row.z, col.u, path.update_product())
-        change = self.change_by(
-            m, growth.shift_left(path.growth_zeros), minus_decay.shift_left(path.decay_zeros)
-        )
-        flags = self.adapt(m, change, None, self.initial_weight) | self._gauge(m)
-        to_y = multiply(m, "to_y", self.tap, self.col_out.x, path.product(len(past), len(col.x)))
-
-        changed = {"sum": row.sum + to_y, "flags": row.flags | flags, "u_sum": col.u_sum + to_u}
-        for side, arriving, leaving in (("row", row, self.row_out), ("col", col, self.col_out)):
-            for name, value in members_of(arriving).items():
-                new = changed.get(name, value)[: len(value)]
-                passed = stage(m, f"{side}_{name}", new, reset=name in _STROBES)
-                drive(m, leaving, **{name: passed})
+        sums, decays = {}, []
+        for term in range(path.terms):
+            a, b = getattr(row, f"a{term}"), getattr(row, f"b{term}")
+            to_u = multiply(m, f"to_u{term}", past, b, path.product(len(past), len(b)))
+            sums[f"u_sum{term}"] = getattr(col, f"u_sum{term}") + to_u
+            u = getattr(col, f"u{term}")
+            decays.append(negated_product(m, f"decay{term}", a, u, path.update_product()))
+        growth = self._growth(m, delayed(m, "past_delay", past, path.projection))
+        minus_decay = sum(decays[1:], decays[0]).shift_left(path.decay_zeros)
+        return self.change_by(m, growth.shift_left(path.growth_zeros), minus_decay), sums
 
     def _growth(self, m: Module, past: Value) -> Value:
         path, rate = self.path, self.row_in.rate
@@ -89,67 +60,48 @@ class GlobalCell(WeightCell):
         wanted = Mux(rate, past, C(0, past.shape()))
         return multiply_by_constant(m, "growth", wanted, path.step.gain**2 >> path.rate_shift)
 
-    def _gauge(self, m: Module) -> Value:
-        weight = self.weight
-        magnitude = wire(m, "magnitude", weight[:-1] ^ weight[-1].replicate(len(weight) - 1))
-        seen = delayed(m, "seen", magnitude[self.path.tap_shift :].any(), Phase.SUM - Phase.WEIGHT)
-        level = Cat(magnitude, C(0)).as_signed()
-        return self.watch(m, level, level >= self.path.runaway_weight) | seen << _SEEN
 
-
-class SquareArray(WeightArray):
+class GlobalArray(SquareArray):
     """Cell (i, j) is at work i + j clocks after cell (0, 0).
 
-    z runs along the rows, and u = W^T z gathers down the columns. Then z runs along the rows again,
-    and u and x down the columns: each cell changes its weight, and adds to its row's sum.
+    Each term's b runs along the rows, and u = W^T b gathers down the columns. Then its a runs along
+    the rows, and u and x down the columns: each cell changes its weight, and adds to its row's sum.
     """
 
     path: GlobalPath
     gain_square_phase = 0
 
     def __init__(self, path: GlobalPath) -> None:
-        self.sample_strobes = {"recall": -path.prelude - 1, "store": Phase.WEIGHT}
+        self.sample_strobes = {"recall": -path.projection - 1, "store": Phase.WEIGHT}
         super().__init__(path, {})
         self.cells = {(i, j): GlobalCell(path) for i, j, _ in path.layout.places()}
 
+    def factors(self, m: Module, i: int) -> Sequence[tuple[Value, Value]]:
+        """Row i's a and b for each term, when the projection begins."""
+        return [(self.z[i], self.z[i])]
+
     def connect(self, m: Module) -> None:
-        path, cells, last = self.path, self.cells, self.path.channels - 1
-        rates = [C(1)] * path.channels
+        path = self.path
+        self._rates = [C(1)] * path.channels
         if path.step.varies:
-            rates = delay_line(m, "rates", self.gain_square[path.rate_shift :], last)
-        for i, rate in enumerate(rates):
-            self._begin_row(m, i, rate)
-            self._begin_column(m, i)
-            ended = cells[i, last].row_out
-            lost = (~ended.flags[_SEEN]) << Flag.ASTRAY
-            drive(m, self.result[i], sum=ended.sum, flags=ended.flags | lost)
-            drive(m, self.result[i], x=cells[last, i].col_out.x)
-        for (i, j), cell in cells.items():
-            if j:
-                cell.row_in = cells[i, j - 1].row_out
-            if i:
-                cell.col_in, cell.control_in = cells[i - 1, j].col_out, cells[i - 1, j].control_out
+            rate = self.gain_square[path.rate_shift :]
+            self._rates = delay_line(m, "rates", rate, path.channels - 1)
+        super().connect(m)
 
-    def _begin_row(self, m: Module, i: int, rate: Value) -> None:
-        path, row = self.path, self.cells[i, 0].row_in
+    def begin(self, m: Module, i: int, row: Any, column: Any) -> None:
+        path, bottom = self.path, self.cells[self.path.channels - 1, i].col_out
         leaks = delayed(m, f"leak_delay_{i}", self.leak[i], path.prelude)
-        drive(m, row, early_z=self.z[i], z=delayed(m, f"z_delay_{i}", self.z[i], path.prelude))
-        drive(m, row, rate=Mux(leaks, 0, rate), flags=self.flags[i])
-        drive(m, row, sum=rounding_offset(path.output_shift, path.rounding))
-
-    def _begin_column(self, m: Module, j: int) -> None:
-        path, top, left = self.path, self.cells[0, j], self.cells.get((0, j - 1))
-        total = self.cells[path.channels - 1, j].col_out.u_sum
-        u = saturated(truncated(total, path.u_shift, path.rounding), path.u.bits)
-        drive(m, top.col_in, u_sum=rounding_offset(path.u_shift, path.rounding), x=self.x[j])
-        drive(m, top.col_in, u=stage(m, f"u_{j}", wrapped(u, path.u.bits)))
-        strobes, control = (left.col_out, left.control_out) if left else (self, self.control)
-        drive(m, top.col_in, **{name: getattr(strobes, name) for name in _STROBES})
-        drive(m, top.control_in, **members_of(control))
-
-    def locate(self, m: Module) -> Address:
-        return Address(self.index[0], self.index[1], C(0))
+        drive(m, row, rate=Mux(leaks, 0, self._rates[i]))
+        strobes = self.cells[0, i - 1].col_out if i else self
+        drive(m, column, **{name: getattr(strobes, name) for name in STROBES})
+        for term, (a, b) in enumerate(self.factors(m, i)):
+            late = delayed(m, f"a{term}_delay_{i}", a, path.projection)
+            drive(m, row, **{f"a{term}": late, f"b{term}": b})
+            total = truncated(getattr(bottom, f"u_sum{term}"), path.u_shift, path.rounding)
+            u = stage(m, f"u{term}_{i}", wrapped(saturated(total, path.u.bits), path.u.bits))
+            offset = rounding_offset(path.u_shift, path.rounding)
+            drive(m, column, **{f"u_sum{term}": offset, f"u{term}": u})
 
 
 class RuleLayer(Layer):
-    array_type = SquareArray
+    array_type = GlobalArray

@@ -41,6 +41,7 @@ class Layer:
             strobes.add(f"line_{index}", LineEnd(self.path, line))
             for index, line in enumerate(self.lines)
         ]
+        self._gains: list[Value] = []
         self.meters: dict[str, PowerMeter] = {}
         if self.path.layout.multipass:
             strobes.order_passes(self.array)
@@ -57,16 +58,30 @@ class Layer:
 
     def feed_back(self, step: Step | None) -> None:
         """Gives the array z and `leak`, at `stages.scaled`."""
-        m, strobes, stages = self.m, self.strobes, self.stages
         if step:
-            gains = delay_line(m, f"{strobes.prefix}gains", step.minus_gain, self.lines[-1].start)
-        for index, (line, end) in enumerate(zip(self.lines, self.ends, strict=True)):
-            back = strobes.add(f"feedback_{index}", Feedback(self.path, line))
-            drive(m, back, y=end.y, leaking=end.leaking, store=strobes.leaving(stages.y, line))
-            drive(m, back, recall=strobes.entering(stages.recall, line))
-            if step:
-                drive(m, back, minus_gain=gains[line.start])
-            m.d.comb += [self.array.z[index].eq(back.z), self.array.leak[index].eq(back.leak)]
+            name = f"{self.strobes.prefix}gains"
+            self._gains = delay_line(self.m, name, step.minus_gain, self.lines[-1].start)
+        backs = self.remember("feedback", *self.references(), self.array.z)
+        for back, end, leak in zip(backs, self.ends, self.array.leak, strict=True):
+            self.m.d.comb += [back.leaking.eq(end.leaking), leak.eq(back.leak)]
+
+    def references(self) -> tuple[Sequence[Value], int]:
+        """What each line makes its z from, and when it has that."""
+        return [end.y for end in self.ends], self.stages.y
+
+    def remember(
+        self, name: str, words: Sequence[Value], time: int, ports: Sequence[Value], lag: int = 0
+    ) -> list[Feedback]:
+        """Each line's word, in y's bits and due at `time`, comes back to a port times the gain."""
+        m, strobes, backs = self.m, self.strobes, []
+        for index, (line, word, port) in enumerate(zip(self.lines, words, ports, strict=True)):
+            backs.append(back := strobes.add(f"{name}_{index}", Feedback(self.path, line, lag)))
+            drive(m, back, y=word, store=strobes.leaving(time, line))
+            drive(m, back, recall=strobes.entering(self.stages.recall, line))
+            if self._gains:
+                drive(m, back, minus_gain=self._gains[line.start])
+            m.d.comb += port.eq(back.z)
+        return backs
 
     def _feed(self, x: Sequence[Value], clipped: Sequence[Value]) -> None:
         strobes = self.strobes

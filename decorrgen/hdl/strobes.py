@@ -24,6 +24,7 @@ class Strobes:
         time: Timeline,
         orders: Orders | None,
         ignored: Carried | None,
+        gate: Carried | None,
     ) -> None:
         self.m, self.path, self.offset = m, path, path.timing.offsets[path.index]
         self.prefix = prefix_of(path)
@@ -32,6 +33,7 @@ class Strobes:
             self.time = time.from_time(self.offset, self.prefix)
             self.orders = orders and orders.from_time(self.offset, self.prefix)
         self.ignored = self.shifted(ignored) if ignored else None
+        self.gate = gate
         self._fresh_rows: list[Value] = []
 
     def shifted(self, carried: Carried) -> Carried:

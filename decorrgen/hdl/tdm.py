@@ -20,11 +20,11 @@ class Gather(Block):
         ports = {
             "channel": In(path.interface.id_bits),
             "value": In(word),
-            "in_marks": In(2),
+            "in_marks": In(2 + path.gate_bits),
             "in_valid": In(1),
             "in_ready": Out(1),
             "sample": Out(word).array(path.channels),
-            "marks": Out(2),
+            "marks": Out(2 + path.gate_bits),
             "out_valid": Out(1),
             "out_ready": In(1),
         }

@@ -5,7 +5,7 @@ from functools import cache
 
 from amaranth import Module, Signal, Value
 
-from decorrgen.hdl.block import held, stage
+from decorrgen.hdl.block import counter, held, stage
 
 # With samples this many clocks apart, counters are smaller than a shift register.
 FEWEST_CYCLES_TO_COUNT = 12
@@ -17,6 +17,7 @@ class Timeline:
     def __init__(self, m: Module, accept: Value, cycles_per_sample: int, prefix: str = "") -> None:
         self._m, self._cycles, self._prefix = m, cycles_per_sample, prefix
         self._strobes: dict[tuple[int, int], Value] = {(0, 1): accept}
+        self._places: dict[tuple[int, int], Value] = {}
         self._timers: list[Signal] = []
 
     def from_time(self, time: int, prefix: str) -> "Timeline":
@@ -33,6 +34,13 @@ class Timeline:
             self._m.d.sync += strobe.eq(self._next_value(strobe, time, clocks))
             self._strobes[time, clocks] = strobe
         return self._strobes[time, clocks]
+
+    def place(self, time: int, clocks: int) -> Value:
+        """Counts from 0 through those clocks."""
+        if (time, clocks) not in self._places:
+            name = f"{self._prefix}place_from_{time}"
+            self._places[time, clocks] = counter(self._m, name, self.during(time, clocks), clocks)
+        return self._places[time, clocks]
 
     def carry(self, name: str, value: Value, time: int = 0) -> Callable[[int], Value]:
         """A value that travels with each sample, from `time` on.

@@ -108,6 +108,13 @@ class WeightCell(Block):
         late = delayed(m, "watched", Cat(seen.values()), Phase.SUM - Phase.WEIGHT)
         return late.shift_left(min(seen))
 
+    def watch_magnitude(self, m: Module) -> tuple[Value, Value]:
+        """It must not run away. Returns the flags, and the magnitude: one short if negative."""
+        weight = self.weight
+        magnitude = wire(m, "magnitude", weight[:-1] ^ weight[-1].replicate(len(weight) - 1))
+        level = Cat(magnitude, C(0)).as_signed()
+        return self.watch(m, level, level >= self.path.runaway_weight), magnitude
+
     def watch_diagonal(self, m: Module) -> Value:
         """It must keep the step's sign."""
         weight, mirrored = self.weight, self.path.mirrored

@@ -52,8 +52,10 @@ def write_report(
             draft.write_bytes(png)
         figures.append({"name": name, "caption": caption, "data": base64.b64encode(png).decode()})
 
+    columns = [_COLUMNS[0], *["sir_db"] * slices.anchor.measures_sir, *_COLUMNS[1:]]
+
     def cells(row: dict[str, Any]) -> list[str]:
-        return [label(row[key]) for key in axes] + [_number(row.get(name)) for name in _COLUMNS]
+        return [label(row[key]) for key in axes] + [_number(row.get(name)) for name in columns]
 
     context = {
         "name": slices.anchor.spec.name,
@@ -61,7 +63,7 @@ def write_report(
         "statuses": Counter(row["status"] for row in rows),
         "lengths": sorted({point.samples for point in valid}),
         "figures": figures,
-        "columns": [*axes, *_COLUMNS],
+        "columns": [*axes, *columns],
         "front": [cells(point.row()) for _, point in plots.pareto_front(slices)],
         "rows": [cells(row) for row in rows[:MOST_ROWS]],
         "total": len(rows),

@@ -18,7 +18,6 @@ from decorrgen.explore.measure import snapshot_times
 from decorrgen.explore.sweep import Point
 from decorrgen.report.slices import Slices, is_stable, label
 
-RHO = "steady ρ = ‖I − W Rxx Wᵀ‖²"  # noqa: RUF001
 BLUE, ORANGE, RED, GREY = "#0b62a4", "#d9730d", "#c1272d", "#666666"
 MOST_CURVES = 6
 MOST_TICKS = 14
@@ -108,7 +107,7 @@ def error_against_word_length(slices: Slices) -> Figure:
         _log_scale(axes)
         _name_ticks(axes.xaxis, key, slices.axes[key], rotation=45, size=8)
         _subtitle(axes, slices.held(key), 100 if len(panels) == 1 else 55)
-        axes.set(ylabel=RHO, xlim=(-0.5, len(line) - 0.5))
+        axes.set(ylabel=f"steady {slices.error}", xlim=(-0.5, len(line) - 0.5))
     entries = {
         text: line
         for axes in panels
@@ -145,7 +144,7 @@ def stability_map(slices: Slices) -> Figure:
     if np.isfinite(rho).any():
         places = np.arange(len(columns) + 1) - 0.5
         mesh = axes.pcolormesh(places, edges, rho, norm=LogNorm(), cmap=_SHADES)
-        figure.colorbar(mesh, label=RHO)
+        figure.colorbar(mesh, label=f"steady {slices.error}")
     for status, (marker, colour) in _MARKS.items():
         marked = [
             (column, octave)
@@ -206,9 +205,10 @@ def convergence(slices: Slices) -> Figure:
     mean = anchor.outlook.transient
     predicted = np.interp(times, mean.times, mean.rho + mean.step_share * anchor.outlook.steady.rho)
     axes.plot(times, _finite(anchor.measured.float_curve), "--", color=GREY, label="float")
-    axes.plot(times, _finite(predicted), ":", color=ORANGE, lw=2, label="float, predicted")
+    if anchor.predicted_rho is not None:
+        axes.plot(times, _finite(predicted), ":", color=ORANGE, lw=2, label="float, predicted")
     _log_scale(axes)
-    axes.set(xlabel="sample", ylabel=RHO.removeprefix("steady "))
+    axes.set(xlabel="sample", ylabel=slices.error)
     _subtitle(axes, slices.held(key))
     legend = figure.legend(title=key, loc="outside right center", fontsize=8, frameon=False)
     for text in legend.get_texts():
@@ -243,5 +243,8 @@ def cost_against_error(slices: Slices) -> Figure:
     else:
         axes.text(0.5, 0.5, "no point is stable", ha="center", transform=axes.transAxes)
     _log_scale(axes)
-    axes.set(xlabel="cost: stored bits + one-bit products in the multipliers", ylabel=RHO)
+    axes.set(
+        xlabel="cost: stored bits + one-bit products in the multipliers",
+        ylabel=f"steady {slices.error}",
+    )
     return figure

@@ -43,6 +43,15 @@ class Slices:
             or varied
         )
 
+    @property
+    def error(self) -> str:
+        """What rho is."""
+        if self.anchor.measures_sir:
+            return "ρ = 1 / SIR"  # noqa: RUF001
+        if self.anchor.spec.datapath.separates:
+            return "ρ = Σ squared cross-correlations"  # noqa: RUF001
+        return "ρ = ‖I − W Rxx Wᵀ‖²"  # noqa: RUF001
+
     def line(self, key: str, changes: Mapping[str, Any] | None = None) -> list[Point | None]:
         """The points along `key`, with None for those that are invalid."""
         keys = self.anchor.keys | dict(changes or {})

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from decorrgen.errors import InputError
@@ -13,6 +14,8 @@ CHUNK_VALUES = 1 << 17
 MAX_SAMPLES = 10**12
 
 Chunks = Iterator[NDArray[Any]]
+# [samples, 2], and repeated for ever: where each canceller may adapt.
+Gate = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,19 @@ class Signal:
     samples: int
     chunks: Callable[[], Chunks]
     sample_rate: int | None = None
+    gate: Gate | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.samples <= MAX_SAMPLES:
             raise InputError(f"a signal needs 1 to {MAX_SAMPLES:,} samples, not {self.samples:,}")
+
+
+def gate_from(gate: Gate | None, first: int, samples: int) -> Gate | None:
+    if gate is None:
+        return None
+    start = first % len(gate)
+    head = gate[start : start + samples]
+    return np.concatenate([head, np.resize(gate[:samples], (samples - len(head), 2))])
 
 
 def chunk_length(values_per_sample: int) -> int:

@@ -1,6 +1,7 @@
-"""Synthetic sources: independent signals through a mixing matrix, as a converter would see them."""
+"""Synthetic sources: independent signals, mixed, as a converter would see them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +10,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format, Values
-from decorrgen.signals.signal import Chunks, Signal, chunk_length
+from decorrgen.signals.mixture import Mixture
+from decorrgen.signals.signal import Chunks, Gate, Signal, chunk_length
 from decorrgen.spec.files import KeySource, read_keys, validate
 from decorrgen.spec.layout import ceil_div
 from decorrgen.spec.tables import AnyCase, Real, Table
@@ -23,10 +25,20 @@ BURST_RATIO = 10.0
 BURST_POWER = BURST_SHARE * BURST_RATIO**2 + 1 - BURST_SHARE
 MAX_SEED = 2**63 - 1
 MAX_FEEDBACK = 0.99
+MAX_FILTER_TAPS, MAX_BLOCKS, MAX_BLOCK_SAMPLES = 4096, 64, 1_000_000
 
 _Matrix = Annotated[
     list[list[Annotated[Real, Field(ge=-1e30, le=1e30)]]],
     BeforeValidator(lambda value: [[value]] if isinstance(value, int | float) else value),
+]
+_Filter = Annotated[
+    list[Annotated[Real, Field(ge=-1e6, le=1e6)]],
+    Field(min_length=1, max_length=MAX_FILTER_TAPS),
+    BeforeValidator(lambda value: [value] if isinstance(value, int | float) else value),
+]
+_Profile = Annotated[
+    list[Annotated[list[Annotated[Real, Field(ge=0, le=1e12)]], Field(min_length=1)]],
+    Field(min_length=1, max_length=MAX_BLOCKS),
 ]
 
 
@@ -38,6 +50,12 @@ class Source(Table):
     spread: Annotated[Real, Field(ge=1, le=1e30)] | None = None
     mixing: _Matrix | None = None
     feedback: _Matrix | None = None
+    h12: _Filter | None = None
+    h21: _Filter | None = None
+    causal: bool = True
+    variances: _Profile | None = None
+    block_samples: Annotated[int, Field(ge=1, le=MAX_BLOCK_SAMPLES)] = 2000
+    noise_dbfs: Annotated[Real, Field(ge=-300, le=100)] | None = None
     dc: Annotated[Real, Field(ge=-1, le=1)] = 0.0
 
     @model_validator(mode="after")
@@ -52,6 +70,10 @@ class Source(Table):
                 raise ValueError("source.feedback must be a number or a square matrix")
             if np.abs(np.linalg.eigvals(rows)).max() > MAX_FEEDBACK:
                 raise ValueError(f"source.feedback's eigenvalues must be within ±{MAX_FEEDBACK}")
+        rows = self.variances or [[1]]
+        if len({len(row) for row in rows}) != 1 or not np.any(rows, axis=0).all():
+            raise ValueError("source.variances needs rows of one length, and no silent column")
+        self._check_filters()
         return self
 
     def feedback_matrix(self, channels: int) -> Values:
@@ -63,41 +85,74 @@ class Source(Table):
             )
         return given * np.eye(channels) if len(given) == 1 else given
 
-    def covariance_of(self, mixing: Values) -> Values:
-        """(56) of Douglas and Cichocki, summed by doubling the number of terms."""
-        covariance, feedback = mixing @ mixing.T, self.feedback_matrix(len(mixing))
-        while np.abs(feedback).max() > 1e-9:
-            covariance, feedback = (
-                covariance + feedback @ covariance @ feedback.T,
-                feedback @ feedback,
-            )
-        return covariance
+    def _check_filters(self) -> None:
+        if (self.h12 is None) != (self.h21 is None):
+            raise ValueError("give both source.h12 and source.h21")
+        if self.h12 is None or self.h21 is None:
+            return
+        if (self.mixing, self.spread, self.feedback) != (None, None, None):
+            raise ValueError("source.h12 goes with none of source.mixing, spread and feedback")
+        if not self.causal and not len(self.h12) % 2 == len(self.h21) % 2 == 1:
+            raise ValueError("with source.causal = false, h12 and h21 need odd lengths")
 
-    def mixing_matrix(self, channels: int, fmt: Format, seed: int, run: int) -> Values:
-        """A, in x = A s with unit-variance s. A `spread` gets a new rotation in each run."""
+    @property
+    def centre(self) -> int:
+        """The lag of the direct paths."""
+        return 0 if self.causal else max(len(self.h12 or ()), len(self.h21 or ())) // 2
+
+    def mixture(self, channels: int, fmt: Format, seed: int, run: int) -> Mixture:
+        """A `spread` gets a new rotation in each run."""
+        taps = self._taps(channels, random_stream(seed, 0, run))
+        variances = np.array(self.variances or np.ones((1, taps.shape[2])))
+        if variances.shape[1] != taps.shape[2]:
+            raise InputError(
+                f"source.variances has rows of {variances.shape[1]}, for {taps.shape[2]} signals"
+            )
+        mixture = Mixture(taps, self.feedback_matrix(channels), variances)
         level = self.level_dbfs
+        if level is not None or self.mixing is None:
+            rms = fmt.full_scale * 10 ** ((DEFAULT_LEVEL_DBFS if level is None else level) / 20)
+            power = mixture.lagged(1).mean(axis=0)[0].trace() / channels
+            taps = taps * (rms / np.sqrt(power))
+        noise = 0 if self.noise_dbfs is None else fmt.full_scale * 10 ** (self.noise_dbfs / 20)
+        return replace(mixture, taps=taps, noise=noise)
+
+    def _taps(self, channels: int, random: np.random.Generator) -> Values:
+        if self.h12 is not None and self.h21 is not None:
+            if channels != 2:
+                raise InputError(f"source.h12 mixes 2 channels, and the spec has {channels}")
+            taps = np.zeros((max(len(self.h12), len(self.h21)), 2, 2))
+            taps[self.centre] = np.eye(2)
+            for i, cross in enumerate((self.h12, self.h21)):
+                first = 0 if self.causal else self.centre - len(cross) // 2
+                taps[first : first + len(cross), i, 1 - i] = cross
+            return taps
         if self.mixing is None:
-            rotation, _ = np.linalg.qr(random_stream(seed, 0, run).normal(size=(channels,) * 2))
+            rotation, _ = np.linalg.qr(random.normal(size=(channels,) * 2))
             eigenvalues = np.geomspace(1, 1 / (self.spread or DEFAULT_SPREAD), channels)
-            matrix = rotation * np.sqrt(eigenvalues)
-            level = DEFAULT_LEVEL_DBFS if level is None else level
-        elif len(self.mixing) == channels:
-            matrix = np.array(self.mixing)
-        else:
+            return np.array([rotation * np.sqrt(eigenvalues)])
+        if len(self.mixing) != channels:
             raise InputError(
                 f"source.mixing has {len(self.mixing)} rows, and the spec has {channels} channels"
             )
-        if level is not None:
-            power = (
-                np.sum(matrix**2) if self.feedback is None else self.covariance_of(matrix).trace()
-            )
-            matrix *= fmt.full_scale * 10 ** (level / 20) / np.sqrt(power / channels)
-        self.feedback_matrix(channels)
-        return np.asarray(matrix, np.float64)
+        return np.array([self.mixing], np.float64)
+
+    def gate(self, mixture: Mixture) -> Gate | None:
+        """The true one, if two signals take turns to be the weaker."""
+        gates = mixture.gates
+        return gates.repeat(self.block_samples, 0) if gates.shape[1] == 2 and gates.any() else None
 
 
-def load_source(keys: KeySource | None, overrides: Mapping[str, Any] | None = None) -> Source:
-    return validate(Source, read_keys(keys or {}, overrides), prefix="source.")
+def load_source(
+    keys: KeySource | None,
+    overrides: Mapping[str, Any] | None = None,
+    usual: Mapping[str, Any] | None = None,
+) -> Source:
+    """`usual` has defaults. Its cross filters give way to any other way of mixing."""
+    given, usual = read_keys(keys or {}, overrides), dict(usual or {})
+    if given.keys() & {"mixing", "spread", "feedback"}:
+        usual = {key: usual[key] for key in usual.keys() - {"h12", "h21"}}
+    return validate(Source, usual | given, prefix="source.")
 
 
 def random_stream(seed: int, *purpose: int) -> np.random.Generator:
@@ -109,26 +164,44 @@ def random_stream(seed: int, *purpose: int) -> np.random.Generator:
 
 def synthesise(source: Source, channels: int, fmt: Format, samples: int, seed: int = 0) -> Signal:
     """Values clipped to the range of `fmt`: run 0 of a sweep with the same seed."""
-    source.mixing_matrix(channels, fmt, seed, 0)  # refuses a wrong size before any work starts
-    step = chunk_length(channels)
-    return Signal(samples, lambda: draw(source, channels, fmt, samples, seed, 0, step))
+    gate, step = source.gate(source.mixture(channels, fmt, seed, 0)), chunk_length(channels)
+    return Signal(samples, lambda: draw(source, channels, fmt, samples, seed, 0, step), gate=gate)
 
 
 def draw(
     source: Source, channels: int, fmt: Format, samples: int, seed: int, run: int, step: int
 ) -> Chunks:
     """One run, in chunks of about `step` samples."""
-    mixing = source.mixing_matrix(channels, fmt, seed, run)
-    values, levels = random_stream(seed, 1, run), random_stream(seed, 2, run)
+    mixture = source.mixture(channels, fmt, seed, run)
+    values, levels, noise = (random_stream(seed, purpose, run) for purpose in (1, 2, 9))
     step = step // BURST_SAMPLES * BURST_SAMPLES
-    last = np.zeros(channels)
+    lags, _, signals = mixture.taps.shape
+    last, earlier = np.zeros(channels), np.zeros((lags - 1, signals))
     for first in range(0, samples, step):
-        shape = (min(step, samples - first), mixing.shape[1])
-        x = _unit_variance(source.kind, shape, values, levels) @ mixing.T
+        s = _unit_variance(source.kind, (min(step, samples - first), signals), values, levels)
+        if source.variances is not None:
+            blocks = np.arange(first, first + len(s)) // source.block_samples
+            s *= np.sqrt(mixture.variances)[blocks % len(mixture.variances)]
+        if lags > 1:
+            s = np.concatenate([earlier, s])
+            x, earlier = _filtered(s, mixture.taps), s[1 - lags :]
+        else:
+            x = s @ mixture.taps[0].T
         if source.feedback is not None:
-            _recursion()(x, source.feedback_matrix(channels), last)
+            _recursion()(x, mixture.feedback, last)
+        if mixture.noise:
+            x += noise.normal(0, mixture.noise, x.shape)
         x += source.dc * fmt.full_scale
         yield x.clip(-fmt.full_scale, fmt.full_scale, out=x)
+
+
+def _filtered(s: Values, taps: Values) -> Values:
+    return np.column_stack(
+        [
+            sum(np.convolve(each, h, "valid") for each, h in zip(s.T, row.T, strict=True))
+            for row in taps.transpose(1, 0, 2)
+        ]
+    )
 
 
 def _feed_back(x: Values, feedback: Values, last: Values) -> None:

@@ -101,7 +101,8 @@ class _SegmentCheck:
                 if len(codes) < len(chunk):
                     break
                 if reference is not None:
-                    self._verdict.snr.add(codes, expected.format, reference.process(chunk).values)
+                    ideal = reference.process(chunk, *marks.controls).values
+                    self._verdict.snr.add(codes, expected.format, ideal)
                 bar.update(len(chunk))
         self._report(expectation.conclude())
         self._verdict.events.update(expectation.events)

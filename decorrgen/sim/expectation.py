@@ -39,15 +39,15 @@ class Expectation:
                     stop = min(replay.next_sample, replay.known_until)
                     if (length := int(min(length, stop - self._golden.samples))) <= 0:
                         return
-                yield chunk[:length], marks
-                chunk, marks = chunk[length:], Marks(*(each[length:] for each in marks))
+                yield chunk[:length], marks.part(slice(length))
+                chunk, marks = chunk[length:], marks.part(slice(length, None))
         if self._replay:
             report(self._replay.catch_up())
 
     def play(self, chunk: Samples, marks: Marks) -> FixedOutput:
         """The status includes tlast. `marks` may go on past the chunk."""
-        last, freeze = (each[: len(chunk)] for each in marks)
-        output = self._golden.process(chunk, freeze if freeze.any() else None)
+        last, freeze, _ = marks = marks.part(slice(len(chunk)))
+        output = self._golden.process(chunk, *marks.controls)
         self._events["restart"] += int(np.count_nonzero(output.status & Status.RESTARTED))
         if freeze.any():
             self._events["frozen sample"] += int(freeze.sum())

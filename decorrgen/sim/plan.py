@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Samples, to_codes
 from decorrgen.signals import Signal, stress_signal
+from decorrgen.signals.signal import gate_from
 from decorrgen.signals.source import random_stream
 from decorrgen.sim.stalls import Stops
 from decorrgen.sim.traffic import Access, clocks_for, random_traffic
@@ -25,8 +26,8 @@ _EPISODES, _EPISODES_BEFORE_A_CUT = 33, 2
 class Segment:
     """A reset, then a signal. With `cut`, the next reset comes after that many clocks.
 
-    A `rough` one has frozen samples and disordered channels, if the ports allow. The first
-    `lead` accesses of `traffic` come before the signal, and the others during or after it.
+    A `rough` one has frozen samples, random gates and disordered channels, if the ports allow.
+    The first `lead` accesses of `traffic` come before the signal, and the others later.
     """
 
     signal: Signal
@@ -37,13 +38,20 @@ class Segment:
 
     def marked(self, path: Datapath, seed: int) -> Iterator[tuple[Samples, Marks]]:
         random, options = random_stream(seed, 6, self.signal.samples), path.spec.ports
+        first = 0
         for chunk in self.signal.chunks():
             last = freeze = np.zeros(len(chunk), bool)
             if options.tlast:
                 last = random.random(len(chunk)) < _LAST_SHARE
             if options.tuser and self.rough:
                 freeze = _freezes(len(chunk), random)
-            yield chunk, Marks(last, freeze)
+            gate = np.ones((len(chunk), path.gate_bits), bool)
+            if gate.size and self.rough:
+                gate = ~np.column_stack([_freezes(len(chunk), random) for _ in gate.T])
+            elif gate.size and self.signal.gate is not None:
+                gate[:] = gate_from(self.signal.gate, first, len(chunk))
+            yield chunk, Marks(last, freeze, gate)
+            first += len(chunk)
 
     def packed(self, path: Datapath, seed: int) -> Iterator[NDArray[np.uint8]]:
         random = random_stream(seed, 4)

@@ -17,8 +17,8 @@ class Mark(IntEnum):
     """Bits of the last byte."""
 
     TLAST = 0
-    TUSER = 1
-    CLOSES = 2  # for the benches alone: this transfer completes a sample
+    CLOSES = 1  # for the benches alone: this transfer completes a sample
+    TUSER = 2
 
 
 class Marks(NamedTuple):
@@ -26,6 +26,15 @@ class Marks(NamedTuple):
 
     last: NDArray[np.bool_]
     freeze: NDArray[np.bool_]
+    gate: NDArray[np.bool_]  # [samples, the core's gate bits]
+
+    def part(self, which: slice) -> "Marks":
+        return Marks(*(each[which] for each in self))
+
+    @property
+    def controls(self) -> tuple[NDArray[np.bool_] | None, NDArray[np.bool_] | None]:
+        """As a model's `process` takes them."""
+        return self.freeze if self.freeze.any() else None, self.gate if self.gate.size else None
 
 
 def has_sideband(path: Datapath) -> bool:
@@ -47,7 +56,9 @@ def transfers(
 ) -> NDArray[np.uint8]:
     """A row each, low byte first. The padding is noise, which must be ignored."""
     lanes = _lanes(path, codes, random)
-    flags = (marks.last << Mark.TLAST | marks.freeze << Mark.TUSER).astype(np.uint8)
+    flags = marks.last.astype(np.uint8) << np.uint8(Mark.TLAST)
+    for bit, user in enumerate([*marks.gate.T, marks.freeze], Mark.TUSER):
+        flags |= user.astype(np.uint8) << np.uint8(bit)
     if path.spec.ports.tid:
         return _by_channel(path, lanes, flags, random, disorder)
     data = lanes.reshape(len(codes), -1)
@@ -90,7 +101,7 @@ def _by_channel(
     chosen[0] = False  # the first sample's latency is measured
     frames[chosen, :-1] = frames[chosen][:, random.permutation(n - 1)]
     junk = random.integers(0, 256, (samples, n + 1, frames.shape[2]), np.uint8)
-    junk[..., -1] &= (1 << Mark.CLOSES) - 1
+    junk[..., -1] &= ~np.uint8(1 << Mark.CLOSES)
     junk[:, :n, -2] = ids
     spare_ids = (1 << path.interface.id_bits) - n
     junk[:, n, -2] = n + random.integers(0, max(spare_ids, 1), samples)

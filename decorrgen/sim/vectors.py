@@ -45,19 +45,19 @@ def vectors_for(spec: Spec) -> Vectors:
         samples, [_line((port, word >> position(path, port)) for port in sent) for word in words]
     )
 
-    chunks, marks = zip(*segment.marked(path, _SEED), strict=True)
-    x, (last, freeze) = np.concatenate(chunks), np.concatenate(marks, axis=1)
+    chunks, marked = zip(*segment.marked(path, _SEED), strict=True)
+    x, marks = np.concatenate(chunks), Marks(*map(np.concatenate, zip(*marked, strict=True)))
     golden = GoldenModel(spec, count_events=True)
     registers, restarts = RegisterModel(golden) if path.controlled else None, 0
 
     def play_until(stop: int) -> None:
         nonlocal restarts
         part = slice(golden.samples, stop)
-        output = golden.process(x[part], freeze[part])
+        output = golden.process(x[part], *marks.part(part).controls)
         restarts += int(np.count_nonzero(output.status & Status.RESTARTED))
         if registers:
             registers.count(output.status)
-        vectors.expected += _outputs(path, output, Marks(last[part], freeze[part]))
+        vectors.expected += _outputs(path, output, marks.part(part))
 
     if registers:
         closed = np.concatenate([closings(path, rows) for rows in segment.packed(path, _SEED)])

@@ -44,6 +44,8 @@ class Spec(Table):
     rule: Annotated[str, AnyCase] = "local"
     layers: Annotated[int, Field(ge=1, le=MAX_LAYERS)] = 1
     taps: int = DERIVED
+    causal: bool = DERIVED
+    nonlinearity: Annotated[Literal["cube", "sign", "clip"], AnyCase] = DERIVED
     input_shift: Annotated[int, Field(ge=-32, le=32)] = 0
     initial_weight: GainOrMatrix = DERIVED
     remove_dc: bool = True
@@ -67,7 +69,12 @@ class Spec(Table):
     @property
     def step_varies(self) -> bool:
         scheduled = self.step.boost > 1 or bool(self.cascade.turns)
-        return self.step.normalize or self.control != "none" or scheduled
+        normalised = self.step.normalize and self.path_type.shares_normaliser
+        return normalised or self.control != "none" or scheduled
+
+    def usual_source(self) -> dict[str, object]:
+        """Keys of the built-in source, where the rule needs others than a whitener does."""
+        return {}
 
     def later_layer(self, index: int) -> Self:
         """A layer after the first, as a core whose input is the layer before it."""
@@ -103,7 +110,7 @@ class Spec(Table):
     def _refuse_foreign_keys(self) -> None:
         given = {
             "layers": self.layers > 1,
-            "taps": self.taps is not None,
+            **{key: getattr(self, key) is not None for key in ("taps", "causal", "nonlinearity")},
             "array.shared_products": self.array.shared_products is not None,
         }
         for key in given:
@@ -115,12 +122,25 @@ class Spec(Table):
     def _resolve_rule(self) -> None:
         """The rule's own defaults and limits, which come before the shared ones."""
 
+    def _default(self, key: str, value: object) -> None:
+        if getattr(self, key) is None:
+            self.__dict__[key] = value
+
+    def _refuse_negative_step(self, hint: str = "") -> None:
+        if min(self.step.size, *self.cascade.later_steps or (1,)) < 0:
+            raise InputError(
+                f'a step must be positive with rule = "{self.rule}", which diverges otherwise{hint}'
+            )
+
     def _fill(self, table: str, **defaults: object) -> None:
         current = getattr(self, table)
         missing = {key: value for key, value in defaults.items() if getattr(current, key) is None}
         self.__dict__[table] = current.model_copy(update=missing)
 
     def _resolve_formats(self) -> None:
+        self._fill("formats", output=Format(16, 11))
+        self._fill("step", smoothing=1 - 2.0**-12)
+        self._fill("guard", leak=True)
         x, y = self.formats.input, self.formats.output
         # A finer input can be quieter, and quieter input needs larger weights.
         depth = min(max(x.bits - 16, 0), 12) // 2
@@ -144,9 +164,8 @@ class Spec(Table):
             update_guard_bits=_room_in_dsp(update_bits, 6) if self.step_varies else 0,
         )
         self._fill("dc", extra_bits=_room_in_dsp(x.bits, 2))
-        if self.initial_weight is None:
-            gain = min(1.0, weight.full_scale / 2, 16 / x.full_scale)
-            self.__dict__["initial_weight"] = math.copysign(gain, self.step.size)
+        gain = min(1.0, weight.full_scale / 2, 16 / x.full_scale)
+        self._default("initial_weight", math.copysign(gain, self.step.size))
 
     def _update_bits_needed(self) -> int:
         """A fixed step needs little of y, unless the output is meant to be very exact."""

@@ -5,7 +5,7 @@ from decorrgen.spec.datapath import Datapath
 
 
 def check(path: Datapath) -> None:
-    _check_start_shape(path)
+    path.check_keys()
     for layer in path.layers:
         _check_words(layer)
     for word, fmt in (("input", path.input), ("output", path.output)):
@@ -18,17 +18,6 @@ def check(path: Datapath) -> None:
         raise InputError(
             f"a sample takes {cycles} clocks, and array.clock gives {path.affordable_cycles} "
             "at array.sample_rate: raise array.clock" + f" or {cure}" * curable
-        )
-
-
-def _check_start_shape(path: Datapath) -> None:
-    given, n = path.spec.initial_weight, path.channels
-    blocks = path.taps * path.spec.layers
-    if isinstance(given, tuple) and (len(given) not in (n, blocks * n) or len(given[0]) != n):
-        stacked = f", or [{blocks * n}, {n}] for all {blocks} matrices" * (blocks > 1)
-        raise InputError(
-            f"initial_weight has shape [{len(given)}, {len(given[0])}], "
-            f"and {n} channels need [{n}, {n}]{stacked}"
         )
 
 

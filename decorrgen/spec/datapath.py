@@ -89,9 +89,14 @@ class Datapath:
 
     # What a rule decides.
 
+    filtering = "y(k) = W(k) x(k)"
     equation: str
+    aim = "On stationary input the outputs settle to unit power and no correlation"
     law: Law = InputLaw()
+    shares_normaliser = True  # whether one normalised step serves all the channels
     keeps_sign = True  # whether W's diagonal must keep the step's sign
+    separates = False  # whether its error is interference, and not a want of whiteness
+    gate_bits = 0  # of s_axis_tuser
 
     @property
     def places(self) -> Places:
@@ -108,6 +113,11 @@ class Datapath:
         """Clocks that the update spends on z before the cells can use it."""
         return 0
 
+    @property
+    def shaping(self) -> int:
+        """Clocks that it takes to make the update's other factor from y, if it has one."""
+        return 0
+
     def array_defaults(self) -> dict[str, object]:
         return {}
 
@@ -118,6 +128,21 @@ class Datapath:
         """All that the array has besides its products and its weights' own logic."""
         raise NotImplementedError
 
+    def response(self, w: Values) -> Values:
+        """The matrix that takes x to y at each lag. Any axes after W's own stay last."""
+        return w if self.places.ndim == 3 else w[np.newaxis]
+
+    def check_keys(self) -> None:
+        """Refuse what the other checks could not work with."""
+        given, n = self.spec.initial_weight, self.channels
+        blocks = self.taps * self.spec.layers
+        if isinstance(given, tuple) and (len(given) not in (n, blocks * n) or len(given[0]) != n):
+            stacked = f", or [{blocks * n}, {n}] for all {blocks} matrices" * (blocks > 1)
+            raise InputError(
+                f"initial_weight has shape [{len(given)}, {len(given[0])}], "
+                f"and {n} channels need [{n}, {n}]{stacked}"
+            )
+
     def check_start(self, w: Values) -> None:
         """Refuse a W(0) that the rule cannot start from."""
         w = w.reshape(-1, self.channels, self.channels)
@@ -126,6 +151,13 @@ class Datapath:
             raise InputError(
                 f"initial_weight has a {sign} eigenvalue and the step is {step}, "
                 "so W would diverge and restart for ever"
+            )
+
+    def refuse_runaway_start(self) -> None:
+        if self.spec.guard.restart and self.weight_code(self.initial_gain) >= self.runaway_weight:
+            raise InputError(
+                f"initial_weight is so near the limit of formats.weight = {self.weight} "
+                "that the core would restart for ever"
             )
 
     # The layers.
@@ -258,6 +290,11 @@ class Datapath:
         return math.ceil(math.ldexp(self.spec.guard.leak_above, self.weight.bits - 1))
 
     @property
+    def runaway_weight(self) -> int:
+        """Halfway from the leak's threshold to the rail. Only an unstable update gets there."""
+        return (self.leak_weight + self.weight.max_code + 1) // 2
+
+    @property
     def weight_limit(self) -> float:
         """The value beyond which a watched weight cannot settle."""
         return self.weight.lsb * (
@@ -314,7 +351,8 @@ class Datapath:
     def feedback_products(self) -> Counter[Product]:
         """Those that make z from y."""
         scaling = self.product(self.output.bits, self.step.gain_bits)
-        return Counter({scaling: len(self.layout.lines) * self.step.varies})
+        factors = 2 if self.shaping else 1
+        return Counter({scaling: factors * len(self.layout.lines) * self.step.varies})
 
     def _step_products(self) -> Counter[Product]:
         found = Counter({self.square(self.step.gain_bits): int(self.step.varies)})
@@ -344,7 +382,7 @@ class Datapath:
         return self.step.gain_frac > 0
 
     def stages_of(self, layout: Layout) -> Stages:
-        return Stages(layout, self.scales_update, self.prelude, self.step.root_bits)
+        return Stages(layout, self.scales_update, self.prelude, self.shaping, self.step.root_bits)
 
     @cached_property
     def stages(self) -> Stages:

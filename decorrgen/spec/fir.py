@@ -129,7 +129,12 @@ class FirPath(Datapath):
         "W_p += η (2 I δ(p − L/2) − y(k−L/2) y(k−p)ᵀ − y(k−L+p) y(k−L/2)ᵀ) / 2, "  # noqa: RUF001
         "with each y delayed by D"
     )
+    aim = "On stationary input the outputs settle to unit power, and are white in space and time"
     layout: Bank
+
+    @property
+    def filtering(self) -> str:  # type: ignore[override]
+        return f"y(k) = Σ W_p x(k−p) for p from 0 to L = {self.taps - 1}"  # noqa: RUF001
 
     @property
     def law(self) -> InputLaw:  # type: ignore[override]
@@ -183,8 +188,8 @@ class RuleSpec(Spec):
     own_keys = ("taps",)
 
     def _resolve_rule(self) -> None:
-        taps = self.__dict__["taps"] = DEFAULT_TAPS if self.taps is None else self.taps
-        if not 1 <= taps <= MAX_TAPS:
+        self._default("taps", DEFAULT_TAPS)
+        if not 1 <= (taps := self.taps) <= MAX_TAPS:
             raise InputError(f"taps = {taps}: must be 1 to {MAX_TAPS}")
         if taps % 2 == 0:
             raise InputError(

@@ -67,19 +67,29 @@ class Interface:
             "s_axis",
             (self.path.input, "x", "The padding is ignored"),
             Port("", "tlast", 1, "Comes out with this sample"),
-            Port("", "tuser", 1, "Freeze: the core learns nothing from this sample"),
+            self._sent_user,
         )
+
+    @property
+    def _sent_user(self) -> Port:
+        gates, freezes = self.path.gate_bits, self.path.spec.ports.tuser
+        freeze = "the core learns nothing from this sample"
+        if not gates:
+            return Port("", "tuser", int(freezes), f"Freeze: {freeze}")
+        meaning = "Gates: filter i adapts only while bit i is high, as when source i is silent"
+        return Port("", "tuser", gates + freezes, meaning + f". Bit {gates}: {freeze}" * freezes)
 
     @property
     def received(self) -> list[Port]:
         """What an output transfer carries."""
         flags = ", ".join(f"{pin} in bit {bit}" for bit, pin in enumerate(STATUS_MEANINGS))
+        bits = len(STATUS_MEANINGS) * self.path.spec.ports.tuser
         return self._payload(
             "output",
             "m_axis",
             (self.path.output, "y", "Sign-extended"),
             Port("", "tlast", 1, "As it came in with this sample"),
-            Port("", "tuser", len(STATUS_MEANINGS), f"This sample's flags: {flags}"),
+            Port("", "tuser", bits, f"This sample's flags: {flags}"),
         )
 
     def _payload(
@@ -93,7 +103,7 @@ class Interface:
             Port("", "tdata", self.lanes * lane, data + f". {padding}" * (lane > fmt.bits)),
             *[Port("", "tid", self.id_bits, "The channel")] * options.tid,
             *[last] * options.tlast,
-            *[user] * options.tuser,
+            *[user] * bool(user.bits),
         ]
         return [each._replace(direction=direction, name=f"{prefix}_{each.name}") for each in ports]
 

@@ -6,11 +6,15 @@ from typing import Any
 
 from decorrgen.errors import InputError
 
-RULES = ("local", "global", "posteriori", "fir")
+RULES = (
+    *("local", "global", "posteriori", "fir"),
+    *("natural-gradient", "easi", "nonlinear-local", "convolutive", "nlms"),
+)
 
 
 def rule_module(package: str, rule: str) -> Any:
-    return import_module(f"decorrgen.{package}.{rule}{'_' * keyword.iskeyword(rule)}")
+    name = rule.replace("-", "_") + "_" * keyword.iskeyword(rule)
+    return import_module(f"decorrgen.{package}.{name}")
 
 
 def check_rule(given: object) -> str:

@@ -44,7 +44,17 @@ class OutputLaw:
         return delta - 1 + power_y if power_y > KNEE**2 else 2 * (delta + math.sqrt(power_y))
 
 
-Law = InputLaw | OutputLaw
+@dataclass(frozen=True)
+class ChannelLaw:
+    """The rule divides by each channel's own power. What is left is eta0 over `taps`."""
+
+    taps: int = 1
+
+    def divisor(self, delta: float, power_x: float, power_y: float) -> float:
+        return self.taps
+
+
+Law = InputLaw | OutputLaw | ChannelLaw
 
 
 @dataclass(frozen=True)
@@ -149,12 +159,13 @@ class StepPath:
 
 def derive_step(spec: "Spec", law: Law, x: Format) -> StepPath:
     """For the step with its boost. A schedule takes that off by shifting the gain."""
-    size, boost = abs(Fraction(spec.step.size)), spec.step.boost
+    unit = law.taps if isinstance(law, ChannelLaw) else 1
+    size, boost = abs(Fraction(spec.step.size)) / unit, spec.step.boost
     setting = Setting.of(size) if spec.control != "none" else None
-    if spec.step.normalize:
+    if spec.step.normalize and not isinstance(law, ChannelLaw):
         return _normalised(spec, law, x, setting)
     if setting:
-        setting = replace(setting, shift=2 * VARYING_GAIN_FRAC - SETTING_BITS)
+        setting = replace(setting, shift=2 * VARYING_GAIN_FRAC - SETTING_BITS, unit=unit)
         shift = setting.frac - SETTING_BITS - floor_log2(boost)
         root = math.isqrt(setting.shifted(setting.initial))
         return StepPath(shift, VARYING_GAIN_FRAC, root, True, None, setting)
@@ -169,14 +180,14 @@ def derive_step(spec: "Spec", law: Law, x: Format) -> StepPath:
 
 def _normalised(spec: "Spec", law: Law, x: Format, setting: Setting | None) -> StepPath:
     step, channels = spec.step, spec.channels
-    y_power = _power_path(spec.formats.output.with_frac(POWER_FRAC), channels, step.initial_power)
+    y_power = power_path(spec.formats.output.with_frac(POWER_FRAC), channels, step.initial_power)
     # With several taps, the numerator and the divisor are both divided by their number.
     taps = law.taps if isinstance(law, InputLaw) else 1
     x_power, y_offset, exact_delta = None, 0, Fraction(step.delta) / taps
     if isinstance(law, InputLaw):
         x_frac = POWER_FRAC - floor_log2(exact_delta)
         x_bits = min(max(x.int_bits + x_frac, 2), MAX_POWER_OPERAND_BITS)
-        x_power = _power_path(x.with_bits(x_bits), channels, step.initial_power)
+        x_power = power_path(x.with_bits(x_bits), channels, step.initial_power)
         y_offset = round(2**POWER_FRAC / math.sqrt(taps))
 
     divisor_scale = _two_to((x_power or y_power).operand.frac + DIVISOR_EXTRA_FRAC)
@@ -185,20 +196,17 @@ def _normalised(spec: "Spec", law: Law, x: Format, setting: Setting | None) -> S
     size = abs(Fraction(step.size)) * boost
     shift = floor_log2((delta if x_power else 2 * delta) / divisor_scale / size)
 
-    rate = 1 - Fraction(step.smoothing)
-    rate_scale = _two_to(SMOOTHING_MANTISSA_BITS - 1 - floor_log2(rate))
-    rate = round(rate * rate_scale) / rate_scale
-
     scale = divisor_scale * _two_to(shift + 2 * VARYING_GAIN_FRAC)
     if setting:
         # The register holds eta0 / taps, so that the numerator is a shift of it.
         setting = Setting.of(size / step.boost)
         setting = replace(setting, shift=floor_log2(scale * step.boost) - setting.frac, unit=taps)
+    mantissa, smoothing_shift = smoothing_of(step.smoothing)
     normaliser = Normaliser(
         x=x_power,
         y=y_power,
-        smoothing_mantissa=rate.numerator,
-        smoothing_shift=floor_log2(rate.denominator),
+        smoothing_mantissa=mantissa,
+        smoothing_shift=smoothing_shift,
         delta=delta,
         divisor_shift=POWER_FRAC - DIVISOR_EXTRA_FRAC,
         numerator=setting.shifted(setting.initial) if setting else math.floor(size * scale),
@@ -207,7 +215,15 @@ def _normalised(spec: "Spec", law: Law, x: Format, setting: Setting | None) -> S
     return StepPath(shift, VARYING_GAIN_FRAC, 0, True, normaliser, setting)
 
 
-def _power_path(operand: Format, channels: int, initial_power: float) -> PowerPath:
+def smoothing_of(smoothing: float) -> tuple[int, int]:
+    """1 - lambda, as a short mantissa and a shift."""
+    rate = 1 - Fraction(smoothing)
+    scale = _two_to(SMOOTHING_MANTISSA_BITS - 1 - floor_log2(rate))
+    rate = round(rate * scale) / scale
+    return rate.numerator, floor_log2(rate.denominator)
+
+
+def power_path(operand: Format, channels: int, initial_power: float) -> PowerPath:
     initial = round(Fraction(initial_power) * _two_to(2 * operand.frac))
     largest = max(channels * operand.min_code**2, initial)
     return PowerPath(operand, initial, largest.bit_length())

@@ -137,7 +137,7 @@ class Table(BaseModel):
 
 class Formats(Table):
     input: Annotated[Format, _format_within(MAX_CODE_BITS, range(-8, 33)), _AsText] = Format(16, 15)
-    output: Annotated[Format, _format_within(MAX_CODE_BITS, range(1, 17)), _AsText] = Format(16, 11)
+    output: Annotated[Format, _format_within(MAX_CODE_BITS, range(1, 17)), _AsText] = DERIVED
     weight: _Weight = DERIVED
     multiplier_bits: _OperandBits = DERIVED
     update_bits: _OperandBits = DERIVED
@@ -148,7 +148,7 @@ class Formats(Table):
 class Step(Table):
     size: _StepSize = DERIVED
     normalize: bool = True
-    smoothing: Annotated[Real, Field(ge=0, lt=1)] = 1 - 2.0**-12
+    smoothing: Annotated[Real, Field(ge=0, lt=1)] = DERIVED
     delta: Annotated[Real, Field(ge=2.0**-40, le=2.0**32)] = DERIVED
     initial_power: Annotated[Real, Field(ge=0, le=2.0**64)] = 1.0
     interval: Annotated[int, Field(ge=1, le=MAX_DELAY), _PowerOfTwo] = DERIVED
@@ -171,7 +171,7 @@ class Guard(Table):
     restart: bool = True
     restart_delay: _Delay = DERIVED
     overload_samples: Annotated[int, Field(ge=0, le=2**24)] = 128
-    leak: bool = True
+    leak: bool = DERIVED
     leak_above: Annotated[Real, Field(gt=0, lt=1)] = 0.75
 
 

@@ -47,6 +47,7 @@ class Stages:
     layout: Layout
     scales_update: bool
     prelude: int
+    shaping: int
     root_bits: tuple[int, int, int] | None  # of sqrt(beta_x) if any, sqrt(beta_y) and the gain
 
     @property
@@ -107,7 +108,7 @@ class Stages:
     def loops(self) -> Loops:
         # A word written to a memory can be read one clock later.
         return Loops(
-            update=self.y + 1 - self.recall,
+            update=self.y + self.shaping + 1 - self.recall,
             restart=self.status + 1 - self.decision,
             step=self.gain - self.recall if self.root_bits else 1,
         )

@@ -1,0 +1,5 @@
+"""The nlms rule's theory is the pair's."""
+
+from decorrgen.explore.pair import PairTheory
+
+RuleTheory = PairTheory

@@ -1,0 +1,44 @@
+"""EASI, bit for bit and in float."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decorrgen.fixedpoint import Values
+from decorrgen.golden import global_, natural_gradient
+from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.global_ import FACTORS, float_turn, update_from
+from decorrgen.golden.jit import part, saturate
+from decorrgen.golden.lanes import Lanes, after
+from decorrgen.golden.nonlinear import factors
+from decorrgen.golden.state import Constants, Run, Update
+
+own_rows, weight_count, multiply = global_.own_rows, global_.weight_count, global_.multiply
+own_constants, gauge, divisor = natural_gradient.own_constants, global_.gauge, global_.divisor
+float_rows, float_multiply = global_.float_rows, global_.float_multiply
+float_gauge, float_divisor = global_.float_gauge, global_.float_divisor
+
+
+@part
+def adapt(run: Run, update: Update, c: Constants) -> Lanes:
+    """The rows hold f, z and z - f, so that a is the first two and b the last two."""
+    n, bent = run.n, after(run.own, FACTORS * run.n)
+    z = after(bent, n)
+    factors(run, z, bent, update, c.own.f, c)
+    for i in range(n):
+        z[n + i] = saturate(z[i] - bent[i], c.z_bits)
+    return update_from(run, bent, z, 2, update, c)
+
+
+@part
+def float_adapt(
+    run: FloatRun,
+    y: Values,
+    leaking: NDArray[np.bool_],
+    eta: float,
+    adapting: bool,
+    c: FloatConstants,
+) -> None:
+    natural_gradient.float_adapt(run, y, leaking, eta, adapting, c)
+    if adapting:  # (6) is (5), with - y y^T + y f^T
+        float_turn(run, y, y, -eta, c)
+        float_turn(run, y, run.own[FACTORS], eta, c)
