@@ -1,4 +1,4 @@
-"""Redraws Figs. 1 to 7 of Douglas and Cichocki into docs/figures. Fig. 7 takes a recording."""
+"""Redraws the two papers' figures into docs/figures. Fig. 7 takes a recording."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.signal import lfilter
 
 import decorrgen
-from benchmarks import paper
+from benchmarks import bourgeois, paper
 from decorrgen import FloatModel, GoldenModel
 
 FOLDER = Path(__file__).parents[1] / "docs/figures"
@@ -20,11 +20,11 @@ OF_Y = "eigenvalue of Ryy"
 RHO = "\N{GREEK SMALL LETTER RHO}"
 
 
-def save(figure, number, title):
+def save(figure, number, title, stem="fig"):
     figure.suptitle(f"Fig. {number}. {title}")
     FOLDER.mkdir(exist_ok=True)
-    figure.savefig(FOLDER / f"fig{number}.png", dpi=100)
-    print(FOLDER / f"fig{number}.png")
+    figure.savefig(FOLDER / f"{stem}{number}.png", dpi=100)
+    print(FOLDER / f"{stem}{number}.png")
 
 
 def panels(rows=1, columns=1, size=(7.5, 4.2), **sharing):
@@ -151,10 +151,21 @@ def speech(file=None):
     save(figure, 7, f"{'Speech' if file else 'A synthetic vowel'}, before and after 31 taps")
 
 
+def saturation():
+    figure, axes = panels()
+    for alpha, verdict, colour in ((0.33, "stable", COLOURS[0]), (0.34, "unstable", COLOURS[1])):
+        label = f"\N{GREEK SMALL LETTER ALPHA} = {alpha}: {verdict}"
+        axes.plot(bourgeois.figure_3(alpha), color=colour, lw=2, label=label)
+    axes.set(xlabel="iteration", ylabel="SIR gain in dB", xlim=(0, 1000), ylim=(0, None))
+    axes.legend()
+    save(figure, 3, "Bourgeois' batch separator, with double-sided filters", "bourgeois")
+
+
 if __name__ == "__main__":
     bounds()
     factors()
     weights(convergence(3, 52))
     convergence(5, 53)
     space_time()
+    saturation()
     speech(*sys.argv[1:])

@@ -21,11 +21,13 @@ RULES = {
     "posteriori": {"rule": "posteriori"},
     "fir, 3 taps": {"rule": "fir", "taps": 3},
 }
+NONLINEAR, PAIRS = ("natural-gradient", "easi", "nonlinear-local"), ("convolutive", "nlms")
+HARDWARE = "DSP", "LUT", "MHz", "Clocks a sample"
 RHO = "Steady \N{GREEK SMALL LETTER RHO}"
 
 
-def measured(keys, spread, runs=16):
-    (row,) = decorrgen.sweep(keys, {"source.spread": [spread]}, runs=runs).rows
+def measured(keys, point, runs=16):
+    (row,) = decorrgen.sweep(keys, point, runs=runs).rows
     require(row["status"] == "ok", f"{keys}: {row['reason']}")
     return row
 
@@ -41,17 +43,33 @@ def choice_table(pool):
     cores = pool.map(partial(decorrgen.synth, target="ecp5-85k"), specs.values())
     lines = []
     for (name, keys), core in zip(specs.items(), list(cores), strict=True):
-        mild, hard = (measured(keys, spread) for spread in (10, 1000))
+        mild, hard = (measured(keys, {"source.spread": [spread]}) for spread in (10, 1000))
         settling = [rounded(row["settling_samples"]) for row in (mild, hard)]
         lines.append(
             (
                 *(name, settling[0], settling[1] if keys["channels"] > 1 else ""),
-                *(f"{mild['rho']:.2g}", core.dsp, f"{core.lut:,}"),
-                *(f"{core.fmax_mhz:.0f}", core.cycles_per_sample),
+                *(f"{mild['rho']:.2g}", *hardware(core)),
             )
         )
     settles = "Settles, spread 10", "Spread 1,000"
-    return table(("Spec", *settles, RHO, "DSP", "LUT", "MHz", "Clocks a sample"), lines)
+    return table(("Spec", *settles, RHO, *HARDWARE), lines)
+
+
+def separation_table(pool):
+    specs = {rule: {"channels": 3, "rule": rule} for rule in NONLINEAR}
+    specs |= {f"{rule}, 4 taps": {"channels": 2, "rule": rule} for rule in PAIRS}
+    cores = pool.map(partial(decorrgen.synth, target="ecp5-85k"), specs.values())
+    lines = []
+    for (name, keys), core in zip(specs.items(), list(cores), strict=True):
+        row = measured(keys, {"input_shift": [0]})
+        lines.append(
+            (name, rounded(row["settling_samples"]), f"{row['sir_db']:.0f}", *hardware(core))
+        )
+    return table(("Rule", "Settles", "SIR, dB", *HARDWARE), lines)
+
+
+def hardware(core):
+    return core.dsp, f"{core.lut:,}", f"{core.fmax_mhz:.0f}", core.cycles_per_sample
 
 
 def cold_table(_):
@@ -63,7 +81,10 @@ def cold_table(_):
     }
     lines = []
     for name, keys in specs.items():
-        rows = [measured(keys | {"channels": 32}, spread, runs=4) for spread in (1e3, 1e4)]
+        rows = [
+            measured(keys | {"channels": 32}, {"source.spread": [each]}, runs=4)
+            for each in (1e3, 1e4)
+        ]
         cells = [(rounded(row["settling_samples"]), f"{row['rho']:.3f}") for row in rows]
         lines.append((name, *cells[0], *cells[1]))
     return table(("Spec", "Settles, spread 1,000", RHO, "Spread 10,000", RHO), lines)
@@ -72,8 +93,11 @@ def cold_table(_):
 def multiplications(spec):
     """That the rule needs for a sample, with W's symmetry used in the update."""
     n, taps = spec.channels, spec.taps or 1
-    if spec.rule == "global":
-        return 4 * n * n
+    if spec.rule in PAIRS:
+        return 4 * taps + 4  # and for each channel, a square and a division
+    cubes = 2 * n * (spec.rule in NONLINEAR)
+    if each := {"global": 4, "natural-gradient": 4, "easi": 6, "nonlinear-local": 2}.get(spec.rule):
+        return each * n * n + cubes
     update = (taps - 1) * n * n + n * (n + 1) // 2
     return spec.layers * (taps * n * n + update + 3 * n * (spec.rule == "posteriori"))
 
@@ -81,16 +105,26 @@ def multiplications(spec):
 def kernel_table(_):
     rules = {name: keys for name, keys in RULES.items() if "taps" not in keys}
     rules["fir, 7 taps"] = {"rule": "fir"}
+    rules |= {rule: {"rule": rule} for rule in NONLINEAR + PAIRS}
     columns = []
     for runs in (RUNS, None):
         for n in (3, 8, 32):
             jobs = {}
             for name, keys in rules.items():
-                spec = decorrgen.load_spec(keys | {"channels": n})
+                # Cross filters get the taps that make as many multiplications as the local rule's.
+                size = (
+                    {"channels": 2, "taps": (3 * n * n + n + 4) // 8}
+                    if name in PAIRS
+                    else {"channels": n}
+                )
+                spec = decorrgen.load_spec(keys | size)
                 samples = 40_000_000 // multiplications(spec) // (runs or 4)
-                shape = samples, n, *([runs] if runs else [])
+                shape = samples, spec.channels, *([runs] if runs else [])
                 x = np.random.default_rng(n).normal(0, 3000, shape).astype(np.int16)
-                jobs[name] = partial(in_chunks, spec, x), x.size // n * multiplications(spec)
+                jobs[name] = (
+                    partial(in_chunks, spec, x),
+                    x.size // spec.channels * multiplications(spec),
+                )
             rates(jobs, rounds=1)  # compiles
             rate = rates(jobs, rounds=7)
             columns.append(
@@ -100,7 +134,12 @@ def kernel_table(_):
     return table(("Rule", *header), zip(rules, *columns, strict=True))
 
 
-TABLES = {"kernels": kernel_table, "cold": cold_table, "choice": choice_table}
+TABLES = {
+    "kernels": kernel_table,
+    "cold": cold_table,
+    "choice": choice_table,
+    "separation": separation_table,
+}
 
 if __name__ == "__main__":
     rewrite(PAGE, TABLES, sys.argv[1:])

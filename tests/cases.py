@@ -45,6 +45,38 @@ KINDS = {
     "fir": {"rule": "fir"},
     "cascade": {"layers": 2},
 }
+NONLINEAR = ("natural-gradient", "easi", "nonlinear-local")
+PAIRS = ("convolutive", "nlms")
+SEPARATORS = {rule: {"rule": rule} for rule in NONLINEAR + PAIRS}
+# As EVENTFUL, for two cross filters.
+EVENTFUL_PAIR = {
+    "channels": 2,
+    "formats": {"input": "Q1.11", "output": "Q1.10", "weight": "Q2.12"},
+    "step": {"size": 2**-2, "delta": 2**-8},
+    "guard": {"overload_samples": 5},
+}
+
+
+def _keys_of_separator(rule, keys, draw):
+    del keys["array.shared_products"]
+    keys |= {"rule": rule, "step.size": abs(keys["step.size"])}
+    if rule in NONLINEAR:
+        keys |= {"array.cells": "full", "nonlinearity": draw.choice(["cube", "sign", "clip"])}
+        if rule == "nonlinear-local" and draw.random() < 0.4:
+            keys |= {"layers": 2, "cascade.turns": draw.choice([[], [40], [30, 7]])}
+        return keys
+    taps = draw.choice([1, 2, 3, 4, 5, 7, 12, 19])
+    start = [[draw.uniform(-1, 1) for _ in range(2)] for _ in range(taps)]
+    return keys | {
+        "channels": 2,
+        "taps": taps,
+        "causal": taps % 2 == 0 or draw.random() < 0.3,
+        "initial_weight": draw.choice([1.0, start]),
+        "step.normalize": True,
+        "step.delta": draw.choice([0.01, 2**-9, 2**-20, 3.0]),
+        "guard.leak": False,
+        "array.cells": draw.choice(["full", 1, draw.randint(1, taps)]),
+    }
 
 
 def _keys_of_kind(kind, keys, draw):
@@ -54,6 +86,8 @@ def _keys_of_kind(kind, keys, draw):
         boost = draw.choice([4, 16, 64])
         keys |= {"step.boost": boost, "step.boost_samples": draw.choice([1, 7, 64, 100])}
         keys["step.size"] /= draw.choice([1, boost])
+    if kind in SEPARATORS:
+        return _keys_of_separator(kind, keys, draw)
     if draw.random() < 0.3:
         keys["initial_weight"] *= -1
         keys["step.size"] *= 1 if kind == "global" else -1
@@ -77,7 +111,7 @@ def _keys_of_kind(kind, keys, draw):
 
 
 def random_spec(seed, channels=None, cells=None, overrides=None, kind=None):
-    """A valid spec with odd widths, in which every key varies. `kind` is "local" or in KINDS."""
+    """A valid spec with odd widths, in which every key varies. `kind` is a rule, or "cascade"."""
     draw = random.Random(seed)
     while True:
         weight_int, weight_frac = draw.randint(2, 9), draw.randint(5, 24)

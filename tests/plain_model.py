@@ -6,6 +6,10 @@ from fractions import Fraction
 from itertools import product
 from types import SimpleNamespace
 
+PAIRS = ("convolutive", "nlms")
+RELATIVE = ("global", "natural-gradient", "easi")
+SQUARE = (*RELATIVE, "nonlinear-local")
+
 
 def two(exponent):
     return Fraction(2) ** exponent
@@ -38,7 +42,7 @@ def word(int_bits, frac):
     return SimpleNamespace(int=int_bits, frac=frac, bits=int_bits + frac)
 
 
-def plain_model(keys, inputs, ignored=(), writes=None):
+def plain_model(keys, inputs, ignored=(), writes=None, gates=None):
     """`keys` is a resolved spec.toml. Returns the y codes, the status words and the final W.
 
     `ignored` holds the samples with tuser high, and `writes[k]` the (name, value) pairs that take
@@ -58,8 +62,10 @@ def plain_model(keys, inputs, ignored=(), writes=None):
             own |= {"input_shift": 0, "remove_dc": False}
             if not isinstance(given, list) or len(given) == n:
                 own["initial_weight"] = math.copysign(1, size)
-        inputs, flags, W = plain_layer(own, layer, inputs, ignored, writes or {})
+        inputs, flags, W = plain_layer(own, layer, inputs, ignored, writes or {}, gates)
         statuses = [a | b for a, b in zip(statuses, flags, strict=True)]
+        if keys["rule"] in PAIRS:
+            W = [[[tap[0][1], tap[1][0]] for tap in W]]
         weights.append(W if keys["rule"] == "fir" else W[0])
     return inputs, statuses, weights if keys["layers"] > 1 else weights[0]
 
@@ -71,7 +77,7 @@ def has_turn(keys, layer, position):
     return not turns or layer == sum(position >= sum(turns[: m + 1]) for m in range(len(turns)))
 
 
-def plain_layer(keys, layer, inputs, ignored, writes):
+def plain_layer(keys, layer, inputs, ignored, writes, gates):
     formats, step, guard, rule = keys["formats"], keys["step"], keys["guard"], keys["rule"]
     U, Y, A = (word(*map(int, formats[f][1:].split("."))) for f in ("input", "output", "weight"))
     n, D, eta0 = keys["channels"], keys["array"]["update_delay"], abs(Fraction(step["size"]))
@@ -86,27 +92,33 @@ def plain_layer(keys, layer, inputs, ignored, writes):
     T, h = A.bits - formats["multiplier_bits"], M // 2
     Z = word(Y.int, formats["update_bits"] + formats["update_guard_bits"] - Y.int)
     lines, given = range(n), keys["initial_weight"]
+    normalize, c = step["normalize"] and rule not in PAIRS, h * (not keys.get("causal", True))
+    if rule in PAIRS:
+        given = given if isinstance(given, list) else [[0, 0]] * M
+        given = [row for w12, w21 in given for row in ([0, w12], [w21, 0])]
+        eta0 /= M if rule == "nlms" else 1
     given = given if isinstance(given, list) else [[given * (i == j) for j in lines] for i in lines]
     if len(given) == n:
         given = [[0] * n] * n * h + given + [[0] * n] * n * h
     W0 = [[round(Fraction(value) * two(A.frac)) for value in row] for row in given]
     W0 = [W0[p * n :][:n] for p in range(M)]
-    w0 = max(abs(W0[h][i][j]) for i in lines for j in (lines if rule == "global" else [i]))
+    w0 = max(abs(W0[h][i][j]) for i in lines for j in (lines if rule in SQUARE else [i]))
+    w0 = max(abs(w) for tap in W0 for row in tap for w in row) if rule in PAIRS else w0
     controlled, turns = keys["control"] != "none", keys.get("cascade", {}).get("turns", [])
-    unit = M if step["normalize"] else 1
+    unit = M if normalize else 1
     F = 28 + lg(unit / eta0)
     STEP = round(eta0 / unit * two(F))
     K = lg(keys["dc"]["time_constant"])
 
-    if step["normalize"]:
+    rate = 1 - Fraction(step["smoothing"])
+    rate = round(rate * two(5 - lg(rate))) / two(5 - lg(rate))
+    m, s = rate.numerator, lg(rate.denominator)
+    if normalize:
         G, g0, upcoming, P, delta = 15, 0, 0, step["interval"], Fraction(step["delta"]) / M
-        fx = 7 if rule == "global" else limit(X.int + 7 - lg(delta), 2, 22) - X.int
+        fx = 7 if rule in RELATIVE else limit(X.int + 7 - lg(delta), 2, 22) - X.int
         d = max(1, round(delta * two(fx + 2)))
-        e = lg(d * (1 + (rule == "global")) / two(fx + 2) * M / eta0 / B)
+        e = lg(d * (1 + (rule in RELATIVE)) / two(fx + 2) * M / eta0 / B)
         N = math.floor((STEP / two(F) if controlled else eta0 / M) * B * two(fx + 2 + e + 30))
-        rate = 1 - Fraction(step["smoothing"])
-        rate = round(rate * two(5 - lg(rate))) / two(5 - lg(rate))
-        m, s = rate.numerator, lg(rate.denominator)
         Bx, By = (round(Fraction(step["initial_power"]) * two(2 * f)) << s for f in (fx, 7))
     elif controlled:
         G, e, g0 = 15, F - 32 - lg(B), math.isqrt(STEP >> 2)
@@ -131,24 +143,45 @@ def plain_layer(keys, layer, inputs, ignored, writes):
         factor = math.isqrt((g * g << Q + 32 - 2 * G) // d)
         return [sat(R(factor * each, V + 16 - Z.frac), Z.bits) for each in v]
 
-    def global_errors(z, t, g, leaking):
-        steady = (2 * (step["delta"] + n**0.5) if n < 6 else step["delta"] - 1 + n) ** step[
-            "normalize"
-        ]
+    def bent(y):
+        one = min(2**Y.frac, 2 ** (Y.bits - 1) - 1)
+        cube = sat(R(sat(R(y * y, Y.frac), Y.bits) * y, Y.frac), Y.bits)
+        forms = {"cube": cube, "sign": one * limit(y, -1, 1), "clip": limit(y, -one, one)}
+        return forms[keys["nonlinearity"]]
+
+    fp = max(-((lg(Fraction(step["delta"])) - 10) // 2), 2 - Y.int)
+    q_frac = Y.bits - 2 + lg(Fraction(step["delta"])) // 2
+    powers_of_pair = [round(Fraction(step["initial_power"]) * two(2 * fp)) << s] * 2
+
+    def over_power(i, error, measured):
+        powers_of_pair[i] += m * (shr(measured, Y.frac - fp) ** 2 - (powers_of_pair[i] >> s))
+        d = (powers_of_pair[i] >> s) + round(Fraction(step["delta"]) * two(2 * fp))
+        r = round(Fraction(2**14, d >> lg(d) - 6 | 1))
+        return sat(R(shr(error * r, Y.frac + 8 + lg(d) - 2 * fp - q_frac - 3), 3), Y.bits)
+
+    def scaled(words, g):
+        return [sat(R(g * value, Y.frac + G - Z.frac), Z.bits) for value in words]
+
+    def global_errors(z, f, t, g, leaking):
+        steady = (2 * (step["delta"] + n**0.5) if n < 6 else step["delta"] - 1 + n) ** normalize
         V = min(max(10 - lg(eta0 / Fraction(steady) * two(e)), 16), 2 * G)
         bits = max(formats["multiplier_bits"], Z.bits)
         u_frac, t_frac = bits - A.int - 2, A.frac - T
-        u = [sum(t[i][j] * z[i] for i in lines) for j in lines]
-        u = [sat(R(each, t_frac + Z.frac - u_frac), bits) for each in u]
+        terms = [(f, z), (z, [sat(z[i] - f[i], Z.bits) for i in lines])][: 1 + (rule == "easi")]
+        decay = dict.fromkeys(product(lines, lines), 0)
+        for (a, b), i, j in product(terms, lines, lines):
+            u = sat(R(sum(t[r][j] * b[r] for r in lines), t_frac + Z.frac - u_frac), bits)
+            decay[i, j] += a[i] * u
         rate = (g * g >> 2 * G - V) / two(V + t_frac)
         return {
-            (0, i, j): rate * t[i][j] * (not leaking[i]) - z[i] * u[j] / two(Z.frac + u_frac)
+            (0, i, j): rate * t[i][j] * (not leaking[i]) - decay[i, j] / two(Z.frac + u_frac)
             for i, j in product(lines, lines)
         }
 
     W, used = copy.deepcopy(W0), W0
     frozen, learnt, age, position, adapted = False, [[0] * n] * 2, 0, 0, 0
     dc, ys, leaks, statuses, taps = [0] * n, [], [], [], []
+    quotients, references = [], []
     xs = zs = [[0] * n] * M
     phase = overload_count = carried = 0
     resume, reload_at = D + M - 1, None
@@ -159,12 +192,12 @@ def plain_layer(keys, layer, inputs, ignored, writes):
                 frozen = value
             elif name == "STEP" and layer:
                 pass
-            elif name == "STEP" and step["normalize"]:
+            elif name == "STEP" and normalize:
                 N = math.floor(value * B * two(fx + 2 + e + 30 - F))
             elif name == "STEP":
                 g0 = math.isqrt(value >> 2)
             elif name == "SNAPSHOT":
-                powers = (Bx >> s, By >> s) if step["normalize"] else ()
+                powers = (Bx >> s, By >> s) if normalize else ()
                 buffer = used, [each >> K for each in dc], powers
             else:
                 used = W0 if name == "RESTART" else buffer[0]
@@ -173,7 +206,7 @@ def plain_layer(keys, layer, inputs, ignored, writes):
             if name == "LOAD":
                 dc, learnt, age = [each << K for each in buffer[1]], [[0] * n] * 2, 2**40
                 adapted, position = 2**40, position if len(turns) == keys["layers"] else 2**40
-                if just_loaded := step["normalize"]:
+                if just_loaded := normalize:
                     Bx, By = (each << s for each in buffer[2])
 
         x, saturated, used = u, False, copy.deepcopy(W)
@@ -188,15 +221,25 @@ def plain_layer(keys, layer, inputs, ignored, writes):
         xs = [x, *xs[:-1]]
         taps.append([[w >> T for w in row] for row in W[0]])
         exact = [sum((W[p][i][j] >> T) * xs[p][j] for p in range(M) for j in lines) for i in lines]
+        if rule in PAIRS:
+            exact = [exact[i] + (xs[c][i] << A.frac - T) for i in lines]
         exact = [R(value, A.frac - T + X.frac - Y.frac) for value in exact]
         y = [sat(value, Y.bits) for value in exact]
         ys.append(y)
+        references.append([sat(R(v, X.frac - Y.frac), Y.bits) for v in x] if rule == "nlms" else y)
+        if rule == "nlms":
+            errors = [y[i] * (gates is None or k < c or gates[k - c][i]) for i in lines]
+            quotients.append([over_power(i, errors[i], references[k][1 - i]) for i in lines])
+        elif rule == "convolutive":
+            quotients.append([over_power(i, y[i], y[i]) for i in lines])
 
         levels = [sign * W[h][i][i] for i in lines]
         alarm = min(levels) < 0
-        if rule == "global":
-            levels = [max(max(w, -1 - w) for w in row) for row in W[0]]
-            alarm = min(levels) < 2**T or max(levels) >= H + 2 ** (A.bits - 1) >> 1
+        if rule in SQUARE + PAIRS:
+            levels = [max(max(w, -1 - w) for tap in W for w in tap[i]) for i in lines]
+            alarm = (rule in SQUARE and min(levels) < 2**T) or max(levels) >= H + 2 ** (
+                A.bits - 1
+            ) >> 1
         leaks.append([guard["leak"] and level >= H for level in levels])
         overloaded = any(y[i] != exact[i] and levels[i] >= 2 * w0 for i in lines)
         if k not in ignored:
@@ -206,14 +249,14 @@ def plain_layer(keys, layer, inputs, ignored, writes):
             reload_at = k + guard["restart_delay"]
         statuses.append(carried | (saturated or y != exact) | 4 * any(leaks[k]))
 
-        if step["normalize"]:
+        if normalize:
             if k not in ignored and not just_loaded:
                 Bx += m * (sum(shr(value, X.frac - fx) ** 2 for value in x) - (Bx >> s))
                 By += m * (sum(shr(value, Y.frac - 7) ** 2 for value in y) - (By >> s))
             if (k + 1) % P == 0:
                 ry = math.isqrt(By >> s)
                 divisor = d + (math.isqrt(Bx >> s) * (round(128 / M**0.5) + ry) >> 5)
-                if rule == "global":
+                if rule in RELATIVE:
                     divisor = 2 * (d + 4 * ry) if ry <= 309 else d - 512 + (ry * ry >> 5)
                 upcoming = min(math.isqrt(N // divisor), 2**15)
             if (k + 2) % P == 0:
@@ -223,7 +266,9 @@ def plain_layer(keys, layer, inputs, ignored, writes):
         position, adapted = position + 1, adapted + in_turn
         strobe, phase = divmod(phase + g * g, 4**G)
 
-        z = [sat(R(g * value, Y.frac + G - Z.frac), Z.bits) for value in ys[max(k - D, 0)]]
+        f = z = scaled(references[max(k - D, 0)], g)
+        if "nonlinearity" in keys:
+            f = scaled(map(bent, ys[max(k - D, 0)]), g)
         zs, carried = [hindsight(x, y, g) if rule == "posteriori" else z, *zs[:-1]], 0
         if k - D in ignored:
             resume = max(resume, k + M)
@@ -234,7 +279,19 @@ def plain_layer(keys, layer, inputs, ignored, writes):
             resume, reload_at, carried = k + D + M, None, 2
         elif k >= resume:
             leaking = leaks[k - D]
-            errors = rule == "global" and global_errors(z, taps[k - D], g, leaking)
+            errors = rule in RELATIVE and global_errors(z, f, taps[k - D], g, leaking)
+            if rule == "nonlinear-local":
+                errors = {
+                    (0, i, j): (i == j and not leaking[i]) * g * g / two(2 * G)
+                    - f[i] * z[j] / two(2 * Z.frac)
+                    for i, j in product(lines, lines)
+                }
+            elif rule in PAIRS:
+                f = scaled(quotients[k - D - c * (rule == "convolutive")], g)
+                errors = {
+                    (p, i, j): -(i != j) * f[i] * zs[p][j] / two(2 * Z.frac + q_frac - Y.frac)
+                    for p, i, j in product(range(M), lines, lines)
+                }
             for p, i, j in product(range(M), lines, lines):
                 pair = zs[h][i] * zs[p][j] + zs[M - 1 - p][i] * zs[h][j]
                 error = (p == h and i == j) * g * g / two(2 * G) - pair / two(2 * Z.frac + 1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from decorrgen.explore.stimulus import Stimulus, Synthetic
@@ -115,6 +116,9 @@ def measure(
             return []
         steady = reference.samples >= window_start
         gate = gate_from(gates, reference.samples, len(x))
+        if reference.samples == window_start:
+            for core in cores:
+                core.match(reference)
         y = reference.process(x, gate=gate).values
         codes = {fmt: to_codes(x, fmt) for fmt in {spec.formats.input for spec in specs}}
         for core in cores:
@@ -171,8 +175,17 @@ class _Core:
         self._snr = Snr()
         self._restarts = np.zeros(runs, np.int64)
         self._steady_values = self._saturated = self._leaking = 0
+        self._matching: tuple[NDArray[np.intp], Values] | None = None
         self._first_diagonal: Values | None = None
         self._moved = np.zeros((runs, spec.channels), np.bool_)
+
+    def match(self, reference: FloatModel) -> None:
+        """A nonlinear rule finds the sources in any order and sign, which rounding can change."""
+        if self._path.separates and self._path.shares_normaliser:
+            ours, theirs = (np.moveaxis(each.overall, -1, 0) for each in (self.model, reference))
+            shares = ours @ np.linalg.pinv(np.nan_to_num(theirs, posinf=0, neginf=0))
+            order = np.abs(shares).argmax(axis=2, keepdims=True)
+            self._matching = order.T, np.sign(np.take_along_axis(shares, order, 2)).T
 
     def process(self, x: Codes, gate: Gate | None, steady_reference: Values | None) -> None:
         output = self.model.process(x, gate=gate)
@@ -180,6 +193,9 @@ class _Core:
         if flags & Status.RESTARTED.value:
             self._restarts += np.count_nonzero(output.status & Status.RESTARTED.value, axis=0)
         if steady_reference is not None:
+            if self._matching is not None:
+                order, signs = self._matching
+                steady_reference = np.take_along_axis(steady_reference, order, 1) * signs
             self._snr.add(output.codes, output.format, steady_reference)
             self._steady_values += output.status.size
             if flags:

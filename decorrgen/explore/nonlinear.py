@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ _BLUR = 0.1  # f's slope is taken over about the interference that is left
 _MARGINAL = 0.02
 # Time constants that the outputs take to leave a mixture, for each doubling of the channels.
 _ESCAPE = 1.5
+# A run that starts near a saddle lingers longer, so a measurement waits more time constants.
+_STRAGGLING = 8
 
 
 class Moments(NamedTuple):
@@ -134,6 +137,7 @@ class NonlinearTheory(SeparationTheory):
         slowest = min(1 / max(decay, 1e-300), HORIZON)
         begins = path.schedule.effort(int(whitened)) + _ESCAPE * math.log2(path.channels) * slowest
         after = np.linspace(0, 15, 151)
-        return transient_of(
+        mean = transient_of(
             path, np.r_[0, begins + after * slowest], np.exp(-2 * np.r_[0, after]), slowest
         )
+        return replace(mean, step_settles=float(mean.times[1]) + _STRAGGLING * slowest)

@@ -29,6 +29,8 @@ from decorrgen.spec.pair import PairPath
 _MOST_ITERATIONS = 3000
 _STRIDE = 0.15  # of the fastest mode's time constant
 _AT_REST = 1e-5
+# A silent source's output holds the interference that is left, which lowers the step by itself.
+_MOST_PULL = 100
 
 
 class _Mean(NamedTuple):
@@ -81,7 +83,7 @@ class PairTheory(SeparationTheory):
     def modes(self, path: Datapath, stimulus: Stimulus) -> Modes:
         """For the limits on the step, a mode's amplitude stands for its pull."""
         power = float(np.trace(input_covariance(path.spec, stimulus)[0]))
-        pull = np.sort(_mean(reference_spec(path.spec), stimulus).pull)
+        pull = np.sort(_mean(reference_spec(path.spec), stimulus).pull).clip(max=_MOST_PULL)
         return Modes(pull, pull, power)
 
     def step_limits(self, path: Datapath, amplitudes: Values) -> tuple[float, float]:
@@ -92,7 +94,7 @@ class PairTheory(SeparationTheory):
         spec, mean = path.spec, _mean(reference_spec(path.spec), stimulus)
         eta = spec.step.size / path.law.divisor(0, 0, 0)
         rounding = weight_rounding(path, precision, eta * math.sqrt(mean.noise.max()))
-        unstable = eta > self.step_limits(path, mean.pull)[0]
+        unstable = eta > self.step_limits(path, mean.pull.clip(max=_MOST_PULL))[0]
         if unstable or rounding is None or np.abs(mean.w).max() > precision.weight_limit:
             return Steady()
         rounded, drift = rounding

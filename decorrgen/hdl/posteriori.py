@@ -73,9 +73,8 @@ class Hindsight(Block):
             product = multiply_by_constant(m, "eta_x", x, path.step.gain**2 >> path.rate_shift)
         offset = wire(m, "unrounded", product + rounding_offset(shift, path.rounding))
         nudge = truncated(offset, shift, path.rounding)
-        signed_nudge = Signal(signed(path.nudge.bits), name="nudge")
-        m.d.comb += signed_nudge.eq(-nudge if path.mirrored else nudge)
-        return signed_nudge
+        extended = (-nudge if path.mirrored else nudge) | C(0, signed(path.nudge.bits))
+        return wrapped(extended, path.nudge.bits)
 
     def _q(self, m: Module, nudge: Value, v: Value) -> Value:
         path, first = self.path, self.path.times.v + PRODUCT

@@ -17,8 +17,8 @@ class ConvolutivePath(PairPath):
 
 class RuleSpec(PairSpec):
     path_type = ConvolutivePath
-    quiet_variance = 0.1
+    quiet_variance, floor = 0.1, 2.0**-22
 
     def _default_step(self) -> float:
-        """The steady interference is about step * taps / 2."""
-        return 2.0 ** min(-14, -9 - (self.taps - 1).bit_length())
+        """Stationary sources leave step * taps / 2 of interference, and speech far more."""
+        return 2.0 ** min(-16, -9 - (self.taps - 1).bit_length())

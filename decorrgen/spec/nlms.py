@@ -15,7 +15,7 @@ class NlmsPath(PairPath):
 
 class RuleSpec(PairSpec):
     path_type = NlmsPath
-    quiet_variance = 0.01
+    quiet_variance, floor = 0.01, 2.0**-18
 
     def usual_source(self) -> dict[str, object]:
         return super().usual_source() | {"noise_dbfs": -60}

@@ -258,8 +258,8 @@ class PairPath(Datapath):
 
 class PairSpec(Spec):
     own_keys = ("taps", "causal")
-    # Of the built-in source: each one's variance while the other has the floor.
-    quiet_variance: ClassVar[float]
+    quiet_variance: ClassVar[float]  # of each built-in source, in the other's turn
+    floor: ClassVar[float]  # the default delta, over full scale squared
 
     def _default_step(self) -> float:
         raise NotImplementedError
@@ -271,7 +271,7 @@ class PairSpec(Spec):
         self._fill("guard", leak=False)
         self._check_keys()
         x = self.formats.input
-        floor = min(max(2.0**-16 * x.full_scale**2, 2.0**-40), 2.0**32)
+        floor = min(max(self.floor * x.full_scale**2, 2.0**-40), 2.0**32)
         self._fill("step", size=self._default_step(), smoothing=1 - 2.0**-6, delta=floor)
         self._refuse_negative_step()
         # y is on x's scale, and gets a bit more at each end.

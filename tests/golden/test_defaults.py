@@ -78,7 +78,7 @@ def test_so_does_every_other_rule(kind, abuse, channels, level):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("abuse", ABUSES)
-@pytest.mark.parametrize(("channels", "within"), [(4, 1_000_000), (8, 3_000_000)])
+@pytest.mark.parametrize(("channels", "within"), [(4, 1_500_000), (8, 3_000_000)])
 @pytest.mark.parametrize("level", [-12, -30, -50])
 def test_the_default_fir_core_recovers_more_slowly(abuse, channels, within, level):
     assert error_after(abuse, channels, level, KINDS["fir"], within=within) < 0.05

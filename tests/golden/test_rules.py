@@ -6,13 +6,25 @@ import numpy as np
 import pytest
 
 from decorrgen import FloatModel, GoldenModel, Status, dump_spec, load_spec
-from tests.cases import EVENTFUL, KINDS, gaussian, mixing, random_spec, soak, stress_codes
+from tests.cases import (
+    EVENTFUL,
+    EVENTFUL_PAIR,
+    KINDS,
+    NONLINEAR,
+    PAIRS,
+    SEPARATORS,
+    gaussian,
+    mixing,
+    random_spec,
+    soak,
+    stress_codes,
+)
 from tests.plain_model import plain_model
 
 BARE = {"channels": 3, "remove_dc": False, "array.update_delay": 0, "step.normalize": False}
 
 
-@pytest.mark.parametrize("kind", ["local", *KINDS])
+@pytest.mark.parametrize("kind", ["local", *KINDS, *SEPARATORS])
 @pytest.mark.parametrize("seed", [*range(6), *map(soak, range(6, 60))])
 def test_golden_model_is_the_documented_arithmetic(kind, seed):
     spec = random_spec(100 + seed, kind=kind)
@@ -20,17 +32,24 @@ def test_golden_model_is_the_documented_arithmetic(kind, seed):
         stress_codes(spec, 400, seed),
         GoldenModel(spec, count_events=seed < 6 or seed % 2 == 0),
     )
-    output = model.process(x)
-    y, status, w = plain_model(tomllib.loads(dump_spec(spec)), x.tolist())
+    gate = np.random.default_rng(seed).random((400, 2)) < 0.7 if kind == "nlms" else None
+    output = model.process(x, gate=gate)
+    keys = tomllib.loads(dump_spec(spec))
+    y, status, w = plain_model(keys, x.tolist(), gates=None if gate is None else gate.tolist())
     assert (output.codes.tolist(), output.status.tolist()) == (y, status)
     assert model.weight_codes.tolist() == w
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "kind",
+    ["cascade", "convolutive", *map(soak, ("global", "posteriori", "fir", "nlms", *NONLINEAR))],
+)
 def test_many_runs_in_chunks_equal_each_run_whole(kind):
     """The fast kernels against the one that co-simulation checks."""
     keys = {"step.boost": 16, "step.boost_samples": 77, "step.size": 2**-6}
-    spec = load_spec(EVENTFUL, KINDS[kind] | keys)
+    spec = load_spec(
+        EVENTFUL_PAIR if kind in PAIRS else EVENTFUL, (KINDS | SEPARATORS)[kind] | keys
+    )
     x = np.stack([stress_codes(spec, 1500, seed) for seed in range(19)], axis=-1)
     model = GoldenModel(spec, runs=19)
     pieces = [model.process(chunk) for chunk in np.split(x, [1, 70, 70, 333, 1499])]

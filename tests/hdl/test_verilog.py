@@ -9,7 +9,7 @@ import pytest
 from decorrgen import load_spec
 from decorrgen.hdl import export_verilog
 from decorrgen.sim import toolchain
-from tests.cases import CONTROL, EVENTFUL, KINDS, random_ports, random_spec, soak
+from tests.cases import CONTROL, EVENTFUL, KINDS, SEPARATORS, random_ports, random_spec, soak
 
 
 def run_tool(name, *arguments):
@@ -24,8 +24,8 @@ def run_tool(name, *arguments):
     ("seed", "kind"),
     [
         *((seed, None) for seed in (None, *range(3))),
-        *((21, kind) for kind in KINDS),
-        *(soak(seed, kind) for seed in range(3, 10) for kind in (None, *KINDS)),
+        *((21, kind) for kind in ("fir", "nlms", "nonlinear-local")),
+        *(soak(seed, kind) for seed in range(3, 10) for kind in (None, *KINDS, *SEPARATORS)),
     ],
 )
 def test_lint_is_clean_as_verilog_2005(seed, kind):

@@ -3,7 +3,17 @@
 import pytest
 
 from decorrgen import load_spec
-from tests.cases import CONTROL, EVENTFUL, KINDS, random_ports, random_spec, soak
+from tests.cases import (
+    CONTROL,
+    EVENTFUL,
+    EVENTFUL_PAIR,
+    KINDS,
+    NONLINEAR,
+    SEPARATORS,
+    random_ports,
+    random_spec,
+    soak,
+)
 from tests.sim.test_equivalence import assert_equal
 
 BOOST = {"step.boost": 16, "step.boost_samples": 20, "step.size": 2**-6}
@@ -20,6 +30,9 @@ SMALL = {"channels": 2}
         KINDS["posteriori"] | SMALL | NEGATIVE | {"step.interval": 2},
         KINDS["fir"] | SMALL | MARKS | {"taps": 3, "array.cells": 2},
         {"layers": 3, "cascade.turns": [30, 17, 5], "array.cells": 1} | SMALL | FIXED | CONTROL,
+        SEPARATORS["easi"] | SMALL,
+        soak(SEPARATORS["natural-gradient"] | CONTROL | MARKS | {"nonlinearity": "clip"}),
+        soak(SEPARATORS["nonlinear-local"] | FIXED | {"nonlinearity": "sign", "layers": 2}),
         soak(KINDS["global"] | CONTROL | MARKS | {"array.update_delay": 0}),
         soak(KINDS["posteriori"] | CONTROL | MARKS | FIXED | {"array.cells": 1}),
         soak(KINDS["fir"] | CONTROL | MARKS | BOOST | {"taps": 5, "array.cells": 5}),
@@ -34,10 +47,42 @@ def test_each_rule_with_rare_events(keys):
     assert events["restart"] or keys.get("rule") == "posteriori"
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"rule": "convolutive", "causal": False, "taps": 7, "array.cells": 2},
+        {"rule": "nlms", "causal": False, "taps": 3} | MARKS,
+        soak({"rule": "nlms", "array.cells": 1, "ports.tid": True} | CONTROL | MARKS),
+        soak({"rule": "convolutive", "array.update_delay": 0} | CONTROL | BOOST),
+    ],
+)
+def test_cross_filters_with_rare_events(keys):
+    events = assert_equal(load_spec(EVENTFUL_PAIR, keys), "icarus", 200).events
+    assert events["restart"]
+    assert events["y saturated high"]
+
+
 @pytest.mark.soak
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, *SEPARATORS])
 def test_on_amaranths_simulator(kind):
-    assert_equal(load_spec(EVENTFUL, KINDS[kind] | SMALL), "amaranth", 200)
+    base = EVENTFUL if kind in KINDS or kind in NONLINEAR else EVENTFUL_PAIR
+    assert_equal(load_spec(base, (KINDS | SEPARATORS)[kind] | SMALL), "amaranth", 200)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    "keys",
+    [
+        *({"channels": 3, "rule": rule} for rule in NONLINEAR),
+        {"channels": 3, "rule": "nonlinear-local", "layers": 2, "nonlinearity": "clip"},
+        {"channels": 2, "rule": "convolutive"},
+        {"channels": 2, "rule": "convolutive", "causal": False, "taps": 15, "array.cells": 2},
+        {"channels": 2, "rule": "nlms"},
+    ],
+    ids=str,
+)
+def test_a_million_samples_through_a_separator(keys):
+    assert assert_equal(keys, "verilator", 1_000_000).snr_db > 25
 
 
 @pytest.mark.soak
@@ -57,7 +102,7 @@ def test_a_million_samples(keys):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("kind", ["local", *KINDS])
+@pytest.mark.parametrize("kind", ["local", *KINDS, *SEPARATORS])
 @pytest.mark.parametrize("seed", range(16))
 def test_random_specs(kind, seed):
     spec = random_spec(seed, overrides=random_ports(seed) if seed % 3 == 0 else None, kind=kind)
