@@ -1,124 +1,152 @@
-"""Recordings in WAV and .npy files, read and written a chunk at a time."""
+"""A file or an array as the input of a core."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
 
 import numpy as np
-import soundfile
-from numpy.typing import NDArray
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format, Samples, to_codes, to_values
-from decorrgen.fixedpoint.convert import as_array
-from decorrgen.output import replacing
-from decorrgen.signals.signal import Chunks, Signal, chunk_length, from_array
+from decorrgen.fixedpoint import Format
+from decorrgen.signals.clock import Clock, find_clocks
+from decorrgen.signals.columns import named_columns
+from decorrgen.signals.formats import is_raw, raw, read_table
+from decorrgen.signals.formats.table import Meaning, Table
+from decorrgen.signals.request import MAX_SAMPLE_RATE, Recording, SignalSource, as_recording
+from decorrgen.signals.scaling import choose_scaling, is_whole
+from decorrgen.signals.signal import Chunks, Signal
+from decorrgen.spec.tables import MAX_CHANNELS
 
-SignalSource: TypeAlias = str | os.PathLike[str] | Samples
-
-SUFFIXES = (".wav", ".npy")
-MAX_RIFF_DATA_BYTES = 2**32 - 2**12
+MAX_COLUMNS = 4096
 
 
-def open_recording(source: SignalSource, channels: int, fmt: Format) -> Signal:
-    """A file or an array as the input of a core. A WAV's full scale is that of `fmt`."""
-    if not isinstance(source, str | os.PathLike):
-        return _open_array(as_array(source), "the input", channels)
-    path = Path(source)
-    if not path.is_file():
-        raise InputError(f"cannot read {path}: no such file")
-    if check_suffix(path) == ".wav":
-        return _open_wav(path, channels, fmt)
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError) as error:
-        raise InputError(f"{path} is not a whole .npy file of numbers: {error}") from None
-    return _open_array(as_array(array), str(path), channels)
+@dataclass(frozen=True, kw_only=True)
+class OpenRecording(Signal):
+    names: tuple[str, ...]
+    columns: tuple[int, ...]  # where the channels are in the file
+    gain: float
+    notes: tuple[str, ...]  # each decision made for the user
+    bits: int | None  # the file's own depth, if it stores integers
+
+
+def open_recording(source: SignalSource, channels: int | None, fmt: Format) -> OpenRecording:
+    """`channels` is the number that the core needs, or None for any."""
+    recording = as_recording(source)
+    table = read_table(recording, channels, fmt)
+    _check_shape(table, channels)
+    clocks = find_clocks(table)
+    columns, notes = _choose_columns(table, recording, clocks)
+    _check_count(table, len(columns), channels, recording, notes)
+    chosen = _channels(table, columns)
+    scaling = choose_scaling(chosen, fmt, recording.gain)
+    sample_rate, rate_notes = _sample_rate(
+        recording.sample_rate or chosen.sample_rate, table, clocks
+    )
+    return OpenRecording(
+        samples=chosen.samples,
+        chunks=lambda: map(scaling.convert, chosen.chunks()),
+        sample_rate=sample_rate,
+        names=tuple(map(table.label, columns)),
+        columns=columns,
+        gain=scaling.gain,
+        notes=(*chosen.notes, *notes, *rate_notes, *scaling.notes),
+        bits=chosen.bits,
+    )
 
 
 def holds_codes(source: SignalSource) -> bool:
     """Whether a recording that opens is integers, which mean something in one format only."""
-    if not isinstance(source, str | os.PathLike):
-        return as_array(source).dtype.kind != "f"
-    return check_suffix(Path(source)) == ".npy" and holds_codes(np.load(source, mmap_mode="r"))
+    recording = as_recording(source)
+    if is_raw(recording):
+        return raw.holds_integers(recording.dtype)
+    # The format only scales sound, which is never codes.
+    table = read_table(recording, None, Format(16, 15))
+    if table.meaning is not Meaning.UNKNOWN:
+        return table.meaning is Meaning.CODES
+    columns, _ = _choose_columns(table, recording, find_clocks(table))
+    return all(map(is_whole, table.take(columns).chunks()))
 
 
-def check_suffix(path: Path) -> str:
-    if (suffix := path.suffix.lower()) not in SUFFIXES:
-        raise InputError(f"{path}: a recording must be a {' or '.join(SUFFIXES)} file")
-    return suffix
+def _check_shape(table: Table, channels: int | None) -> None:
+    if not (table.samples and table.usable_columns):
+        raise InputError(f"{table.name} holds no samples")
+    if table.width > MAX_COLUMNS:
+        raise InputError(
+            f"{table.name} has {table.width:,} columns, and the limit is {MAX_COLUMNS:,}"
+            + _transpose_hint(table, channels)
+        )
 
 
-def _open_array(array: NDArray[Any], name: str, channels: int) -> Signal:
-    if array.ndim == 1:
-        array = array[:, np.newaxis]
-    if array.ndim != 2:
-        raise InputError(f"{name} has shape {list(array.shape)}, not [samples, channels]")
-    _check_shape(name, len(array), array.shape[1], channels)
-    return _finite(from_array(array), name)
+def _transpose_hint(table: Table, channels: int | None) -> str:
+    sideways = table.samples == channels or table.samples <= MAX_CHANNELS < table.width
+    return "; arrays are [samples, channels], so transpose it" if sideways else ""
 
 
-def _open_wav(path: Path, channels: int, fmt: Format) -> Signal:
-    try:
-        info = soundfile.info(path)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{path} is not a readable WAV file: {error.error_string}") from None
-    _check_shape(str(path), info.frames, info.channels, channels)
-
-    def chunks() -> Chunks:
-        step = chunk_length(channels)
-        if info.subtype == "PCM_16" and fmt.bits == 16:
-            # The usual case, and already the format's codes.
-            yield from soundfile.blocks(path, step, dtype="int16", always_2d=True)
-        else:
-            yield from (
-                block * fmt.full_scale for block in soundfile.blocks(path, step, always_2d=True)
-            )
-
-    return _finite(Signal(info.frames, chunks, info.samplerate), str(path))
+def _choose_columns(
+    table: Table, recording: Recording, clocks: dict[int, Clock]
+) -> tuple[tuple[int, ...], list[str]]:
+    as_time = "counts time or samples"
+    if recording.columns is not None:
+        columns = named_columns(table, recording.columns)
+        return columns, [
+            f"{table.describe(k)} {as_time}, and is a channel because --columns names it"
+            for k in columns
+            if k in clocks
+        ]
+    reasons = {**table.not_channels, **dict.fromkeys(clocks, as_time)}
+    return tuple(k for k in range(table.width) if k not in reasons), [
+        f"{table.describe(k)} was left out: it {reason}" for k, reason in sorted(reasons.items())
+    ]
 
 
-def _check_shape(name: str, samples: int, found: int, channels: int) -> None:
-    if samples == 0:
-        raise InputError(f"{name} holds no samples")
-    if found != channels:
-        hint = "; arrays are [samples, channels], so transpose it" if samples == channels else ""
-        raise InputError(f"{name} has {found} channels, and the spec has {channels}{hint}")
+def _check_count(
+    table: Table, found: int, channels: int | None, recording: Recording, notes: list[str]
+) -> None:
+    if found == channels or (channels is None and 1 <= found <= MAX_CHANNELS):
+        return
+    wanted = f"a core has 1 to {MAX_CHANNELS}" if channels is None else f"the spec has {channels}"
+    if recording.columns is not None:
+        raise InputError(f"--columns picks {found} channels of {table.name}, and {wanted}")
+    hint = f"; {notes[0]}" if notes else ""
+    if table.width >= (channels or 1):
+        hint += "; --columns picks the channels"
+    hint = _transpose_hint(table, channels) or hint
+    raise InputError(f"{table.name} has {found} channels, and {wanted}{hint}")
 
 
-def _finite(signal: Signal, name: str) -> Signal:
+def _channels(table: Table, columns: tuple[int, ...]) -> Table:
+    """Only `columns`, with any NaN or infinity refused by its place."""
+    for column, fault in table.faults.items():
+        if column in columns:
+            raise InputError(f"{table.name}: {fault}")
+    chosen = table.take(columns)
+
     def chunks() -> Chunks:
         first = 0
-        for chunk in signal.chunks():
+        for chunk in chosen.chunks():
             if chunk.dtype.kind == "f" and not np.isfinite(chunk).all():
                 sample, channel = np.argwhere(~np.isfinite(chunk))[0]
                 place = f"sample {first + sample}, channel {channel}"
-                raise InputError(f"{name} holds {chunk[sample, channel]} at {place}")
+                if columns[channel] != channel:
+                    place += f", which is {table.describe(columns[channel])}"
+                raise InputError(f"{table.name} holds {chunk[sample, channel]} at {place}")
             yield chunk
             first += len(chunk)
 
-    return replace(signal, chunks=chunks)
+    return replace(chosen, chunks=chunks)
 
 
-@contextmanager
-def recording_writer(
-    path: Path, shape: tuple[int, int], fmt: Format, sample_rate: int
-) -> Iterator[Callable[[Samples], object]]:
-    """Yield a function that appends samples: to .npy as float64, to WAV as left-aligned codes."""
-    suffix = check_suffix(path)
-    with replacing(path) as draft:
-        if suffix == ".npy":
-            with draft.open("wb") as file:
-                header = {"descr": "<f8", "fortran_order": False, "shape": shape}
-                np.lib.format.write_array_header_1_0(file, header)
-                yield lambda y: file.write(np.ascontiguousarray(to_values(y, fmt), "<f8").data)
-            return
-        depth = 8 * max(fmt.bytes, 2)
-        container = "RF64" if shape[0] * shape[1] * depth // 8 > MAX_RIFF_DATA_BYTES else "WAV"
-        with soundfile.SoundFile(
-            draft, "w", sample_rate, shape[1], f"PCM_{depth}", format=container
-        ) as wav:
-            yield lambda y: wav.write(to_codes(y, fmt).astype(np.int32) << (32 - fmt.bits))
+def _sample_rate(
+    stated: float | None, table: Table, clocks: dict[int, Clock]
+) -> tuple[int | None, list[str]]:
+    rate, notes = stated, []
+    for column, clock in clocks.items():
+        if rate is None and clock.sample_rate is not None:
+            # Further digits come from the rounding of the times.
+            rate = float(f"{clock.sample_rate:.7g}")
+            notes.append(f"the sample rate, {rate:.7g} Hz, comes from {table.describe(column)}")
+    if rate is None:
+        return None, notes
+    if not 0.5 < rate <= MAX_SAMPLE_RATE:
+        return None, [f"a sample rate of {rate:g} Hz is out of range, and was ignored"]
+    if abs(round(rate) - rate) > 1e-9 * rate:
+        notes.append(f"the sample rate was rounded from {rate:.10g} to {round(rate)} Hz")
+    return round(rate), notes

@@ -1,7 +1,6 @@
 """`initial_weight` as a matrix: in the spec itself, or in a file."""
 
 import io
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Values
 from decorrgen.output import replacing
 from decorrgen.reading import read_at_most
+from decorrgen.reading.table import TextTable, write_rows
 
 Matrix = tuple[tuple[float, ...], ...]
 
@@ -64,14 +64,12 @@ def is_indefinite(taps: Values) -> bool:
 
 
 def write_matrix(path: Path, w: Values) -> None:
-    """With every digit, so that it reads back the same."""
     suffix = path.suffix.lower()
     with replacing(path) as draft, draft.open("wb") as file:
         if suffix == ".npy":
             np.save(file, w)
         else:
-            separator = {".csv": ",", ".tsv": "\t"}.get(suffix, " ")
-            np.savetxt(file, w.reshape(-1, w.shape[-1]), "%.17g", separator)
+            write_rows(file, w.reshape(-1, w.shape[-1]), suffix)
 
 
 def _read(path: Path) -> Any:
@@ -82,29 +80,10 @@ def _read(path: Path) -> Any:
         except (ValueError, EOFError, MemoryError) as error:
             raise InputError(f"is not a whole .npy file of numbers: {error}") from None
     try:
-        return _rows(content.decode("utf-8-sig"))
+        table = TextTable(io.StringIO(content.decode("utf-8-sig"), newline=None))
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 text: save it as UTF-8") from None
-
-
-def _rows(text: str) -> list[list[float]]:
-    """Lines with words in them, above the first row, are a title or a header."""
-    rows: list[list[float]] = []
-    skipped = None
-    for number, line in enumerate(text.splitlines(), 1):
-        line = line.partition("#")[0]
-        # Between semicolons or tabs, a comma inside a number is a decimal point.
-        line = re.sub(r"(?<=\d),(?=\d)", ".", line) if re.search(r"[;\t].*\d", line) else line
-        try:
-            row = [float(field) for field in re.findall(r'[^\s,;"]+', line)]
-        except ValueError as error:
-            skipped = InputError(f"line {number}: {error}")
-            if rows:
-                raise skipped from None
-            continue
-        if rows and row and len(row) != len(rows[0]):
-            raise InputError(f"line {number} has {len(row)} numbers, not {len(rows[0])}")
-        rows += [row] * bool(row)
-    if not rows or (skipped and len(rows) < len(rows[0])):
-        raise skipped or InputError("holds no numbers")
-    return rows
+    rows = np.concatenate(list(table.blocks()))
+    if table.faults:
+        raise InputError(next(iter(table.faults.values())))
+    return np.delete(rows, sorted(table.layout.wordy), axis=1)

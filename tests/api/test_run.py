@@ -6,6 +6,7 @@ import pytest
 import soundfile
 
 from decorrgen import GoldenModel, load_spec, run
+from decorrgen.signals import Recording
 from tests.cases import gaussian, mixing
 
 THREE = {"channels": 3}
@@ -70,13 +71,13 @@ def test_wav_output_is_left_aligned_codes(codes, output, subtype):
 
 
 def test_wav_output_past_the_riff_limit_is_rf64(codes, monkeypatch):
-    monkeypatch.setattr("decorrgen.signals.recording.MAX_RIFF_DATA_BYTES", 1000)
+    monkeypatch.setattr("decorrgen.signals.formats.sound.MAX_RIFF_DATA_BYTES", 1000)
     run(THREE, codes, "y.wav")
     assert soundfile.info("y.wav").format == "RF64"
 
 
 def test_lost_bits_are_reported(codes):
-    clipped, rounded = run(THREE, codes / 3000).notes
+    clipped, rounded = run(THREE, Recording(codes / 3000, gain=1)).notes
     assert "were clipped to the range of formats.input = Q1.15" in clipped
     assert "lost low bits" in rounded
 

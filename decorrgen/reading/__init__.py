@@ -1,4 +1,4 @@
-"""Files that are read whole."""
+"""Reading files: small ones whole, and tables of numbers in text."""
 
 from pathlib import Path
 

@@ -1,0 +1,65 @@
+"""Finding the columns that count time or samples, and the sample rate that they give."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from decorrgen.signals.formats.table import Meaning, Table
+
+# A lone "t" or "n" may be a sensor's axis, and "Sample 2" a channel: those must also rise.
+TIME_NAME = re.compile(
+    r"(elapsed|date)?[ _]?(time|timestamp|date|sec|second|index|idx|sample|frame|counter)s?"
+    r"([\W_]\D*)?"
+)
+COUNT_NAME = re.compile(r"index|idx|sample|frame|count")
+UNITS_PER_SECOND = {"ms|msec|millis\\w*": 1e3, "us|\u03bcs|usec|micros\\w*": 1e6, "ns": 1e9}
+# How often a column must rise, and never fall, to be no signal by chance.
+LEAST_EVEN_RISES = 7
+LEAST_UNEVEN_RISES = 64
+
+
+@dataclass(frozen=True)
+class Clock:
+    sample_rate: float | None  # None for an index, or for uneven times
+
+
+def find_clocks(table: Table) -> dict[int, Clock]:
+    if table.meaning is Meaning.PCM:
+        return {}
+    usable = table.usable_columns
+    clocks = {k: Clock(None) for k in usable if TIME_NAME.fullmatch(table.label(k).casefold())}
+    # Only a column that rises through the first chunk costs a pass over the file.
+    first = next(table.take(usable).chunks())
+    may_rise = (first[1:] >= first[:-1]).all(axis=0) & (first[-1] > first[0])
+    if not (rising := [k for k, rises in zip(usable, may_rise, strict=True) if rises]):
+        return clocks
+
+    least, most = np.full(len(rising), np.inf), np.zeros(len(rising))
+    span, rises, last = np.zeros(len(rising)), np.zeros(len(rising)), np.empty((0, len(rising)))
+    with np.errstate(all="ignore"):
+        for chunk in table.take(rising).chunks():
+            steps = np.diff(np.concatenate([last, chunk]), axis=0)
+            least, most = np.minimum(least, steps.min(axis=0)), np.maximum(most, steps.max(axis=0))
+            span += steps.sum(axis=0)
+            rises += (steps > 0).sum(axis=0)
+            last = chunk[-1:].astype(np.float64)
+        mean = span / (table.samples - 1)
+        # Wide enough for times printed to few digits, and too narrow for a lost sample.
+        even = (least > 0.5 * mean) & (most < 1.5 * mean)
+    for k, column in enumerate(rising):
+        if even[k] and (column in clocks or rises[k] >= LEAST_EVEN_RISES):
+            clocks[column] = Clock(_sample_rate(table.label(column).casefold(), float(mean[k])))
+        elif least[k] >= 0 and rises[k] >= LEAST_UNEVEN_RISES:
+            clocks[column] = Clock(None)
+    return clocks
+
+
+def _sample_rate(name: str, step: float) -> float | None:
+    if COUNT_NAME.search(name):
+        return None
+    for unit, per_second in UNITS_PER_SECOND.items():
+        if re.search(rf"(?<![^\W_])({unit})(?![^\W_])", name):
+            return per_second / step
+    # Steps of 1 or more are more likely a count, or milliseconds, than seconds.
+    return 1 / step if step < 0.75 else None

@@ -1,0 +1,42 @@
+"""Which columns of a table are the channels."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from decorrgen.errors import InputError
+from decorrgen.signals.formats.table import Table
+
+
+def named_columns(table: Table, columns: str | Sequence[int | str]) -> tuple[int, ...]:
+    items = columns.split(",") if isinstance(columns, str) else map(str, columns)
+    chosen = tuple(k for item in items if item.strip() for k in _expand(table, item.strip()))
+    if not chosen:
+        raise InputError("--columns names no column")
+    ((commonest, count),) = Counter(chosen).most_common(1)
+    if count > 1:
+        raise InputError(f"--columns names {table.describe(commonest)} more than once")
+    return chosen
+
+
+def _expand(table: Table, item: str) -> Sequence[int]:
+    if span := re.fullmatch(r"(\d{1,18})(?:\s*(?:\.\.|-)\s*(\d{1,18}))?", item):
+        first, last = int(span[1]), int(span[2] or span[1])
+        if first > last:
+            raise InputError(f"--columns {item} runs backwards")
+        if last >= table.width:
+            raise InputError(
+                f"{table.name} has no column {last}: its columns are 0 to {table.width - 1}"
+            )
+        return range(first, last + 1)
+    folded = [name.casefold() for name in table.names]
+    found = [k for k, name in enumerate(folded) if name == item.casefold()]
+    if len(found) > 1:
+        raise InputError(f"{table.name} has columns {found} all named {item!r}: give the number")
+    if not found:
+        hint = f"they have no names, so give numbers from 0 to {table.width - 1}"
+        if nearest := difflib.get_close_matches(item.casefold(), folded, n=1, cutoff=0):
+            hint = f"the nearest is {table.names[folded.index(nearest[0])]!r}"
+        raise InputError(f"{table.name} has no {item!r} among its columns: {hint}")
+    return found

@@ -1,0 +1,68 @@
+"""What a reader is asked, and what it finds: columns of numbers, not yet chosen or scaled."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path
+
+from decorrgen.fixedpoint import Format
+from decorrgen.signals.request import Recording
+from decorrgen.signals.signal import Chunks
+
+
+@dataclass(frozen=True)
+class Query:
+    path: Path
+    recording: Recording
+    channels: int | None  # the spec's
+    fmt: Format
+
+
+class Meaning(Enum):
+    PCM = auto()  # sound, already at the input format's scale
+    CODES = auto()
+    VALUES = auto()  # unless they pass full scale
+    UNKNOWN = auto()  # codes, values or physical units: the numbers decide
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    samples: int
+    width: int
+    chunks: Callable[[], Chunks]
+    meaning: Meaning
+    names: Sequence[str] = ()
+    sample_rate: float | None = None
+    bits: int | None = None
+    notes: tuple[str, ...] = ()
+    # Why a column is left out unless it is asked for, and why one cannot be read even then.
+    not_channels: Mapping[int, str] = field(default_factory=dict)
+    faults: Mapping[int, str] = field(default_factory=dict)
+    # For a format in which the length, the rate and the units depend on the columns.
+    reader_of: Callable[[Sequence[int]], "Table"] | None = None
+
+    @property
+    def usable_columns(self) -> list[int]:
+        return [column for column in range(self.width) if column not in self.not_channels]
+
+    def label(self, column: int) -> str:
+        return (self.names[column] if self.names else "") or str(column)
+
+    def describe(self, column: int) -> str:
+        label = self.label(column)
+        return f"column {column}" + (f" ({label})" if label != str(column) else "")
+
+    def take(self, columns: Sequence[int]) -> "Table":
+        if self.reader_of is not None:
+            return self.reader_of(columns)
+        if list(columns) == list(range(self.width)):
+            return self
+        return replace(
+            self,
+            width=len(columns),
+            chunks=lambda: (chunk.take(columns, axis=1) for chunk in self.chunks()),
+            names=tuple(map(self.label, columns)),
+            not_channels={},
+            faults={},
+        )
