@@ -138,7 +138,7 @@ def _has_decimal_commas(body: dict[int, Row], separator: str | None) -> bool:
             and any(mark not in cell and number_in(cell) for cell in column)
             for column in zip(*body.values(), strict=False)
         )
-        if mixed and all(re.fullmatch(grouped, cell) for _, cell in marked):
+        if mixed and marked and all(re.fullmatch(grouped, cell) for _, cell in marked):
             line, cell = marked[0]
             raise InputError(
                 f"line {line}: the {mark!r} in {cell!r} could mark decimals or thousands: "

@@ -65,12 +65,12 @@ class TextTable:
             block = np.loadtxt(
                 lines,
                 delimiter=layout.separator,
-                comments=None,
                 quotechar='"',
                 converters=dict.fromkeys(layout.wordy, _nothing),
                 ndmin=2,
             )
-            if block.shape[1] == layout.width and np.isfinite(block).all():
+            # A stray quote, or a cell that looks like a comment, would swallow rows.
+            if block.shape == (sum(map(bool, lines)), layout.width) and np.isfinite(block).all():
                 return block
         return None
 

@@ -144,7 +144,10 @@ def _sample_rate(
             rate = float(f"{clock.sample_rate:.7g}")
             notes.append(f"the sample rate, {rate:.7g} Hz, comes from {table.describe(column)}")
     if rate is None:
-        return None, notes
+        return None, [
+            f"{table.describe(column)} gives no sample rate: it is not even steps of a known unit"
+            for column in clocks
+        ]
     if not 0.5 < rate <= MAX_SAMPLE_RATE:
         return None, [f"a sample rate of {rate:g} Hz is out of range, and was ignored"]
     if abs(round(rate) - rate) > 1e-9 * rate:

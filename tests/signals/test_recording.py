@@ -145,6 +145,7 @@ TEXTS = {
     "quoted": lines([[f'"{x}"'.replace(".", ",") for x in row] for row in VALUES]),
     "numbered header": "0,1,2\n" + lines(VALUES),
     "index": ",0,1,2\n" + lines(np.c_[np.arange(len(CODES)), CODES]),
+    "stray quote": lines(VALUES).replace("\n", ',"a\n'),
     "dates": "".join(f"2024-01-01 12:00:00,{line}\n" for line in lines(VALUES).split()),
 }
 
@@ -201,6 +202,7 @@ def test_a_time_column_is_left_out_and_gives_the_rate(header, clock, rate):
     assert np.array_equal(codes_of(recording), CODES)
     assert (recording.columns, recording.sample_rate) == ((1, 2, 3), rate)
     assert says(recording, "was left out")
+    assert says(recording, "comes from column 0" if rate else "gives no sample rate")
     assert opened("x.csv", columns="1..3").sample_rate == rate
     assert says(opened("x.csv", 4, columns="0..3"), "counts time")
     with pytest.raises(InputError, match=r"3 channels, and the spec has 4; column 0.* left out"):

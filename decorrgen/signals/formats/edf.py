@@ -20,7 +20,7 @@ from decorrgen.signals.signal import Chunks, chunk_length
 
 # The header has one such part for the file, and one for each signal.
 PART_BYTES = 256
-RECORD_COUNT, SIGNAL_COUNT = slice(236, 244), slice(252, 256)
+HEADER_SIZE, RECORD_COUNT, SIGNAL_COUNT = slice(184, 192), slice(236, 244), slice(252, 256)
 BYTES_BEFORE_RECORD_LENGTH = 216
 FIELD_BYTES = 8
 BDF_MARK = b"\xff"
@@ -102,6 +102,8 @@ def _open(path: Path) -> _File:
         header += file.read(signals * PART_BYTES)
     if len(header) < (signals + 1) * PART_BYTES:
         raise InputError(f"{path} is truncated inside its header")
+    if int(header[HEADER_SIZE]) != len(header):
+        raise InputError(f"{path} has a damaged header: its size is not that of {signals} signals")
     bits = 24 if header.startswith(BDF_MARK) else 16
     lengths = np.frombuffer(
         header, f"S{FIELD_BYTES}", signals, PART_BYTES + signals * BYTES_BEFORE_RECORD_LENGTH

@@ -1,6 +1,5 @@
 """MATLAB's .mat up to version 7, which SciPy reads and writes whole."""
 
-import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -38,20 +37,19 @@ def read(query: Query) -> Table:
 
 
 def _load(path: Path) -> Mapping[str, Any]:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import loadmat
 
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than 1 GiB, the limit for .mat: give .npy or .wav")
     try:
-        # SciPy only warns of a variable that it could not read.
-        with path.open("rb") as file, warnings.catch_warnings(action="error", category=UserWarning):
-            values = sum(math.prod(shape) for _, shape, _ in whosmat(file))
-            if values <= MAX_VALUES + MAX_CHANNELS and path.stat().st_size <= MAX_FILE_BYTES:
-                return dict(loadmat(file, simplify_cells=True))
+        # SciPy warns of objects that it cannot read, which are not samples anyway.
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            return dict(loadmat(file, simplify_cells=True))
     except NotImplementedError:
         raise InputError(f"{path} is a version 7.3 .mat file: save it with -v7") from None
     except Exception as error:  # a damaged file raises many kinds
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path} is truncated or is not a .mat file: {cause}") from None
-    raise InputError(f"{path} passes the limit for .mat, {MAX_VALUES:,} values: give .npy or .wav")
 
 
 def _numeric(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:

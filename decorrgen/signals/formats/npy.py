@@ -43,7 +43,7 @@ def read_archive(query: Query) -> Table:
                 if dtype.kind in "iufc":
                     shapes[name.removesuffix(".npy")] = shape
             return pick_variable(query, shapes, load)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         raise InputError(f"{query.path} is truncated or is not a .npz file: {error}") from None
 
 
