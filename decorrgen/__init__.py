@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from decorrgen.api.analyze import analyze, mean_theory
     from decorrgen.api.batch import batch
     from decorrgen.api.cosim import cosim
+    from decorrgen.api.design import design
     from decorrgen.api.generate import generate
     from decorrgen.api.optimize import optimize
     from decorrgen.api.run import run
@@ -21,16 +22,18 @@ if TYPE_CHECKING:
     from decorrgen.fixedpoint import Format
     from decorrgen.golden import FloatModel, GoldenModel, State
     from decorrgen.hdl import Decorrelator
+    from decorrgen.signals import Recording
     from decorrgen.spec import Spec, Status, dump_spec, load_spec
 
 _HOMES = {
-    **{name: f"api.{name}" for name in ("analyze", "batch", "optimize", "sweep")},
+    **{name: f"api.{name}" for name in ("analyze", "batch", "design", "optimize", "sweep")},
     **{name: f"api.{name}" for name in ("cosim", "generate", "run", "synth", "tools")},
     **dict.fromkeys(("CheckError", "InputError"), "errors"),
     **dict.fromkeys(("FloatModel", "GoldenModel", "State"), "golden"),
     **dict.fromkeys(("Spec", "Status", "dump_spec", "load_spec"), "spec"),
     "mean_theory": "api.analyze",
     "Decorrelator": "hdl",
+    "Recording": "signals",
     "Format": "fixedpoint",
 }
 
@@ -41,12 +44,14 @@ __all__ = [
     "Format",
     "GoldenModel",
     "InputError",
+    "Recording",
     "Spec",
     "State",
     "Status",
     "analyze",
     "batch",
     "cosim",
+    "design",
     "dump_spec",
     "generate",
     "load_spec",

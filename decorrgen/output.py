@@ -36,5 +36,6 @@ def write_text(path: Path, text: str) -> None:
 
 def refuse_to_replace(output: Path, *inputs: object) -> None:
     for given in inputs:
+        given = getattr(given, "source", given)  # a recording with options
         if isinstance(given, str | os.PathLike) and output.exists() and output.samefile(given):
             raise InputError(f"{output} is also an input, and would be lost: choose another output")

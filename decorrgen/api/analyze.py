@@ -147,7 +147,7 @@ def analyze(
 def _predict(path: Datapath, stimulus: Stimulus, expected: Outlook) -> Prediction:
     spec, steady = path.spec, predict(path, stimulus, Precision.of(path))
     diagnosis = diagnose(spec, stimulus, expected)
-    notes = level_notes(path, stimulus.covariance(spec.remove_dc)[0], leaked=False)
+    notes = [*stimulus.notes, *level_notes(path, stimulus.covariance(spec.remove_dc)[0], False)]
     boosted = abs(spec.step.size) * spec.step.boost
     if boosted > expected.safe_step and spec.step.boost > 1:
         notes.append(

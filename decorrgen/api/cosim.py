@@ -87,7 +87,8 @@ def cosim(
         synthetic = load_source(source_keys, usual=resolved.usual_source())
         signal = synthesise(synthetic, path.channels, path.input, length, seed)
     else:
-        signal = open_input(input, path, gate)
+        signal = recording = open_input(input, path, gate)
+        notes += recording.notes
         signal = signal if samples is None else looped(signal, samples)
         notes += survey(signal, path)[1]
     notes += gate_notes(signal, path)

@@ -9,7 +9,7 @@ from decorrgen.api.inputs import Overrides
 from decorrgen.hdl import export_verilog
 from decorrgen.report.folder import SPEC, digests, manifest_for, write_folder
 from decorrgen.report.kit import kit_for
-from decorrgen.spec import SpecSource, dump_spec, load_spec
+from decorrgen.spec import Spec, SpecSource, dump_spec, load_spec
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,12 @@ def generate(
     Files from an earlier `generate` are replaced, or set aside if they were edited. No other file
     is touched.
     """
-    resolved = load_spec(spec, overrides)
-    verilog = export_verilog(resolved)
-    files = verilog | kit_for(resolved, list(verilog)) | {SPEC: dump_spec(resolved)}
-    manifest = manifest_for(resolved.datapath, list(verilog)) | {"generated": digests(files)}
+    manifest, files = files_for(load_spec(spec, overrides))
     return GenerateResult(Path(folder), manifest, write_folder(Path(folder), manifest, files))
+
+
+def files_for(spec: Spec) -> tuple[dict[str, Any], dict[str, str]]:
+    """The manifest, and the other files' text by name."""
+    verilog = export_verilog(spec)
+    files = verilog | kit_for(spec, list(verilog)) | {SPEC: dump_spec(spec)}
+    return manifest_for(spec.datapath, list(verilog)) | {"generated": digests(files)}, files

@@ -1,7 +1,9 @@
 """Turning a command's arguments into a spec and a signal."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format, Loss, to_codes, to_values
 from decorrgen.progress import progress_bar
-from decorrgen.signals import Signal, SignalSource, open_recording
+from decorrgen.signals import OpenRecording, Recording, Signal, SignalSource, open_recording
 from decorrgen.signals.moments import Moments
 from decorrgen.spec import Datapath, SpecSource, read_keys
 from decorrgen.spec.files import KeySource, split_source_keys
@@ -33,16 +35,20 @@ def experiment_keys(
     return read_keys(spec, spec_overrides), read_keys(source or {}, source_overrides)
 
 
-def open_input(source: SignalSource, path: Datapath, gate: SignalSource | None) -> Signal:
+def name_of(given: object, otherwise: str) -> str:
+    """A file's, without its folder."""
+    place = given.source if isinstance(given, Recording) else given
+    return Path(place).name if isinstance(place, str | os.PathLike) else otherwise
+
+
+def open_input(source: SignalSource, path: Datapath, gate: SignalSource | None) -> OpenRecording:
     """A recording, with the gate that goes with it."""
     recording = open_recording(source, path.channels, path.input)
     if gate is None:
         return recording
     if not path.gate_bits:
         raise InputError(f'rule = "{path.spec.rule}" has no gate; only "nlms" has')
-    if isinstance(gate, np.ndarray) and gate.dtype == bool:
-        gate = gate.astype(np.int8)
-    gates = open_recording(gate, path.gate_bits, Format(32, 0))
+    gates = open_recording(gate, path.gate_bits, Format(16, 0))
     if gates.samples != recording.samples:
         raise InputError(
             f"the gate has {gates.samples:,} samples, and the input has {recording.samples:,}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_input
+from decorrgen.api.inputs import Overrides, experiment_keys, name_of, refuse_source_with_input
 from decorrgen.errors import InputError
 from decorrgen.explore.cost import Cost, cost_of
 from decorrgen.explore.diagnosis import explain_miss
@@ -88,9 +88,9 @@ def optimize(
     spec_keys, _ = experiment_keys(spec, None, overrides)
     base, axes = load_spec(spec_keys), expand_axes(vary or {})
     cases: list[tuple[str, dict[str, Any], SignalSource | None]] = [
-        *((_name(each, f"recording {i + 1}"), {}, each) for i, each in enumerate(inputs)),
+        *((name_of(each, f"recording {i + 1}"), {}, each) for i, each in enumerate(inputs)),
         *(
-            (_name(each, "the synthetic source"), experiment_keys(spec, each, overrides)[1], None)
+            (name_of(each, "the synthetic source"), experiment_keys(spec, each, overrides)[1], None)
             for each in sources or [{}] * (not inputs)
         ),
     ]
@@ -134,7 +134,8 @@ def optimize(
         cost=cost_of(found.datapath),
         confirmed=[Confirmation(t.name, t.stimulus.seed, m.loss_db, m.snr_db) for t, m in checks],
         output=output,
-        notes=[
+        notes=[note for trial in first for note in trial.stimulus.notes]
+        + [
             f"{trial.name} had not settled in {trial.samples:,} samples, "
             "so the loss was measured during convergence"
             for trial in first
@@ -159,7 +160,3 @@ def _search_and_confirm(
             return best, fresh
         search.add_trials([worst])
     return None, []
-
-
-def _name(given: object, otherwise: str) -> str:
-    return Path(given).name if isinstance(given, str | os.PathLike) else otherwise

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +17,14 @@ from decorrgen.output import nearest_folder, refuse_to_replace
 from decorrgen.progress import progress_bar
 from decorrgen.signals import Signal, SignalSource, looped, recording_writer
 from decorrgen.signals.moments import Moments
+from decorrgen.signals.request import as_recording
 from decorrgen.signals.signal import gate_from
 from decorrgen.spec import Spec, SpecSource, Status, load_spec, read_keys
 from decorrgen.spec.matrix import SUFFIXES, names_a_file, write_matrix
 
 MODELS = ("golden", "float", "rtl")
 DEFAULT_SAMPLE_RATE = 48_000
-MAX_SAMPLE_RATE = 2**31 - 1
+_WITH_A_RATE = (".wav", ".flac", ".edf", ".bdf", ".mat", ".npz")
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ def run(
         raise InputError(f"the model must be {', '.join(MODELS)}; not {model!r}")
     if passes < 1:
         raise InputError(f"passes must be at least 1, not {passes}")
-    if sample_rate is not None and not 1 <= sample_rate <= MAX_SAMPLE_RATE:
-        raise InputError(f"the sample rate must be 1 to {MAX_SAMPLE_RATE} Hz, not {sample_rate}")
+    if sample_rate is not None:
+        input = replace(as_recording(input), sample_rate=sample_rate)
     keys = read_keys(spec, overrides)
     resolved = load_spec(keys)
     inputs = [spec, input, gate, *filter(names_a_file, [keys.get("initial_weight")])]
@@ -76,16 +77,18 @@ def run(
     signal = looped(recording, passes * recording.samples)
     before, losses = survey(recording, path)
     notes = [] if model == "float" else losses  # the float reference takes values as they are
-    notes += gate_notes(recording, path)
+    notes = [*recording.notes, *notes, *gate_notes(recording, path)]
 
     kept: list[Samples] = []
     sink: AbstractContextManager[Callable[[Samples], object]] = nullcontext(kept.append)
     if output is not None:
         output = Path(output)
         refuse_to_replace(output, *inputs)
-        rate = sample_rate or recording.sample_rate
-        if rate is None and output.suffix.lower() == ".wav":
-            notes.append(f"the input has no sample rate, so the WAV says {DEFAULT_SAMPLE_RATE} Hz")
+        rate = recording.sample_rate
+        if rate is None and output.suffix.lower() in _WITH_A_RATE:
+            notes.append(
+                f"the input has no sample rate, so the output says {DEFAULT_SAMPLE_RATE} Hz"
+            )
         shape = (recording.samples, path.channels)
         sink = recording_writer(output, shape, path.output, rate or DEFAULT_SAMPLE_RATE)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from decorrgen.api.inputs import Overrides, experiment_keys, refuse_source_with_input
+from decorrgen.api.inputs import Overrides, experiment_keys, name_of, refuse_source_with_input
 from decorrgen.errors import InputError
 from decorrgen.explore.experiment import DEFAULT_RUNS, Experiment, check_samples
 from decorrgen.explore.grid import Axes, expand_axes
@@ -29,6 +29,7 @@ class SweepResult:
     statuses: dict[str, int]
     results: Path | None
     report: Path | None
+    notes: list[str]
     rows: list[dict[str, Any]] = field(repr=False)  # those of results.csv
 
 
@@ -66,15 +67,19 @@ def sweep(
         results = write_table(Path(folder, "results.csv"), rows)
         report = write_report(Path(folder), axes, points, rows, _describe(experiment))
     return SweepResult(
-        len(rows), resumed, dict(Counter(row["status"] for row in rows)), results, report, rows
+        len(rows),
+        resumed,
+        dict(Counter(row["status"] for row in rows)),
+        results,
+        report,
+        experiment.notes,
+        rows,
     )
 
 
 def _describe(experiment: Experiment) -> str:
-    if isinstance(experiment.recording, str | os.PathLike):
-        signal = Path(experiment.recording).name
-    elif experiment.recording is not None:
-        signal = "a recording"
+    if experiment.recording is not None:
+        signal = name_of(experiment.recording, "a recording")
     else:
         keys = ", ".join(f"{key} = {value}" for key, value in experiment.source_keys.items())
         signal = f"a synthetic source ({keys or 'the default'})"

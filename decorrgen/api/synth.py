@@ -53,19 +53,34 @@ def synth(
     A missed `array.clock` or a mismatch is returned with `passed` false. A core that does not fit
     raises `CheckError`, which says what overflowed and which `array.cells` would fit.
     """
+    target, keys = check_flow(target, liberty, samples, seed), read_keys(spec, overrides)
+    if liberty is None:
+        return _for_fpga(keys, PARTS[target], seed)
+    return _for_asic(load_spec(keys), Path(liberty), samples, seed)
+
+
+def check_flow(
+    target: str, liberty: str | os.PathLike[str] | None, samples: int | None, seed: int
+) -> str:
+    """Returns the target's own name."""
     target = target.strip().lower()
     if target not in TARGETS:
         raise InputError(f"the target must be {', '.join(TARGETS)}; not {target!r}")
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be 0 to {MAX_SEED}, not {seed}")
-    keys = read_keys(spec, overrides)
-    if target != ASIC:
-        if liberty is not None or samples is not None:
-            raise InputError(f"--liberty and --samples are for --target {ASIC} only")
-        return _for_fpga(keys, PARTS[target], seed)
-    if liberty is None:
+    if target != ASIC and (liberty is not None or samples is not None):
+        raise InputError(f"--liberty and --samples are for --target {ASIC} only")
+    if target == ASIC and liberty is None:
         raise InputError(f"--target {ASIC} needs the cell library: --liberty FILE")
-    return _for_asic(load_spec(keys), Path(liberty), samples, seed)
+    if liberty is not None and not Path(liberty).is_file():
+        raise InputError(f"cannot read {liberty}: no such file")
+    return target
+
+
+def refuse_sure_overflow(keys: dict[str, Any], part: Part) -> None:
+    """By the estimates alone, and so at once."""
+    if excess := sure_overflows(load_spec(keys), part):
+        raise CheckError(_shortage(part, excess))
 
 
 def _for_fpga(keys: dict[str, Any], part: Part, seed: int) -> SynthResult:
@@ -85,12 +100,16 @@ def _for_fpga(keys: dict[str, Any], part: Part, seed: int) -> SynthResult:
     raise CheckError("; ".join([_does_not_fit(keys, part, excess), *notes]))
 
 
-def _does_not_fit(keys: dict[str, Any], part: Part, excess: dict[str, Use]) -> str:
+def _shortage(part: Part, excess: dict[str, Use]) -> str:
     needs = " and ".join(
         f"{'about ' * use.estimated}{use.used:,} {name} of {use.available:,}"
         for name, use in excess.items()
     )
-    problem = f"the core does not fit the {part.title}: it needs {needs}"
+    return f"the core does not fit the {part.title}: it needs {needs}"
+
+
+def _does_not_fit(keys: dict[str, Any], part: Part, excess: dict[str, Use]) -> str:
+    problem = _shortage(part, excess)
     if (smaller := largest_that_fits(keys, part)) is None:
         return f"{problem}; no array.cells fits, so use fewer channels or shorter words"
     path, given = smaller.datapath, load_spec(keys).datapath.affordable_cycles

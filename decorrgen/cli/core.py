@@ -31,7 +31,7 @@ def generate(spec: Path, output: Path, as_json: bool, **arguments: Any) -> None:
 @click.command()
 @options.spec
 @click.argument("input", type=options.PATH)
-@options.output("The recording to write (WAV or .npy).")
+@options.output("The recording to write.")
 @click.option(
     "--model",
     type=click.Choice(["golden", "float", "rtl"], case_sensitive=False),
@@ -40,7 +40,7 @@ def generate(spec: Path, output: Path, as_json: bool, **arguments: Any) -> None:
 )
 @options.gate
 @click.option("--passes", default=1, help="Adapt over the input this often and write the last.")
-@click.option("--sample-rate", type=int, help="In Hz, for a WAV output. Default: the input's.")
+@options.reading("input")
 @click.option("--save-weights", type=options.PATH, help="Write the final W (.npy or .csv).")
 @options.simulator
 @options.overrides
@@ -62,6 +62,7 @@ def run(as_json: bool, **arguments: Any) -> None:
 @click.command()
 @options.spec
 @options.recording
+@options.reading("input")
 @options.gate
 @options.source
 @click.option("--samples", type=int, help="Length of the signal. A recording is looped or cut.")

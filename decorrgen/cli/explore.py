@@ -43,6 +43,7 @@ _samples = click.option("--samples", type=int, help="Of each run. Default: enoug
 )
 @options.output("The folder for results.csv and report.html. A sweep into it resumes.")
 @options.recording
+@options.reading("input")
 @options.source
 @_runs
 @_samples
@@ -62,6 +63,7 @@ def sweep(output: Path, as_json: bool, **arguments: Any) -> None:
 @click.command()
 @options.spec
 @options.recording
+@options.reading("input")
 @options.source
 @options.seed
 @options.overrides
@@ -125,6 +127,7 @@ def _separation(result: Any) -> Iterator[str]:
 @click.option(
     "--source", "sources", type=options.PATH, multiple=True, help="A synthetic source. Repeatable."
 )
+@options.reading("inputs")
 @click.option("--keep", multiple=True, metavar="KEY", help="Leave this word length. Repeatable.")
 @click.option("--vary", help="Search only these keys and values, as for sweep.", **_vary)
 @_runs

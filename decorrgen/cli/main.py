@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from decorrgen.cli import core, explore, synth
+from decorrgen.cli import core, design, explore, synth
 from decorrgen.errors import CheckError, InputError
 
 INTERRUPTED = 130
@@ -14,6 +14,7 @@ INTERRUPTED = 130
 
 @click.group(
     commands=[
+        design.design,
         core.generate,
         core.run,
         core.cosim,

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.spec
-@click.option("--target", required=True, metavar="ecp5-85k|ice40-up5k|xc7|asic")
-@click.option("--liberty", type=options.PATH, help="The cell library, for asic.")
+@options.target
+@options.liberty
 @click.option("--samples", type=int, help="Length of the gate-level simulation, for asic.")
 @options.seed
 @options.overrides
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 def synth(as_json: bool, **arguments: Any) -> int:
     """Measure resources and clock rate."""
     result = decorrgen.synth(**arguments)
-    show(result, as_json, _describe(result))
+    show(result, as_json, [*resources(result), *_details(result)])
     return 0 if result.passed else 1
 
 
-def _describe(result: "SynthResult") -> Iterator[str]:
+def resources(result: "SynthResult") -> Iterator[str]:
     yield f"{result.target}: cells {result.cells}, clocks a sample {result.cycles_per_sample}"
     if result.area is None:
         yield (
@@ -42,11 +42,15 @@ def _describe(result: "SynthResult") -> Iterator[str]:
             f"{name} {use.used / use.available:.0%}" for name, use in result.utilisation.items()
         )
         yield f"of the part: {', '.join(shares)}"
-    if path := result.critical_path:
+    if result.fmax_mhz:
         yield (
             f"{result.fmax_mhz} MHz, {result.timing}: "
             f"{result.samples_per_second:,.0f} samples a second"
         )
+
+
+def _details(result: "SynthResult") -> Iterator[str]:
+    if path := result.critical_path:
         wires = f", {path.routing_ns} of it routing" if path.routing_ns is not None else ""
         yield f"critical path: {path.start} to {path.end}, {path.delay_ns} ns{wires}"
     if result.power_mw is not None:

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
+from decorrgen.explore.dependence import dependences
 from decorrgen.fixedpoint import Values
 from decorrgen.spec import Datapath
 
-# A direction weaker than this many last bits holds nothing but the converter's own rounding.
-EMPTY_LSBS = 0.6
 # Leave room for the weights' own wander.
 WEIGHT_HEADROOM = 1.5
 
@@ -21,14 +20,13 @@ def level_notes(path: Datapath, covariance: Values, leaked: bool) -> list[str]:
     if not path.shares_normaliser:
         return _floor_notes(path, float(np.diag(covariance).min()) * 4.0**spec.input_shift)
     powers, directions = np.linalg.eigh(covariance)
-    live = powers > (EMPTY_LSBS * path.input.lsb) ** 2
-    notes = []
-    if not live.all():
-        involved = np.flatnonzero((directions[:, ~live] ** 2).sum(axis=1) > 0.01)
+    dependent = dependences(covariance, path.input.lsb)
+    live, notes = np.arange(path.channels) >= len(dependent), []
+    if dependent:
+        names = [str(channel) for channel in range(path.channels)]
         notes.append(
-            f"the input has rank {live.sum()} of {path.channels}: channels "
-            f"{', '.join(map(str, involved))} are dead or depend on each other, "
-            "and cannot all be whitened"
+            f"the input has rank {live.sum()} of {path.channels}, and cannot all be whitened: "
+            + "; ".join(each.describe(names) for each in dependent)
         )
 
     needed = (directions[:, live] ** 2 @ powers[live] ** -0.5).max(

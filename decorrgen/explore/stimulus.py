@@ -61,6 +61,7 @@ class Synthetic:
     range: Format  # only its full scale matters
 
     shortest_window = 1
+    notes = ()
 
     @property
     def identity(self) -> str:
@@ -158,6 +159,7 @@ class Recorded:
     values: Values
     runs: int
     seed: int
+    notes: tuple[str, ...] = ()
 
     gate = None
 

@@ -68,6 +68,8 @@ def as_array(samples: Samples) -> NDArray[Any]:
         _check_fxp_width(samples.n_word, samples.dtype)
         samples = np.asarray(samples.val) * 2.0**-samples.n_frac
     array: NDArray[Any] = np.asarray(samples)
+    if array.dtype.kind == "b":
+        return array.view(np.int8)
     if array.dtype.kind == "c":
         raise InputError("complex samples are not supported: give I and Q as two channels")
     if array.dtype.kind not in "iuf":

@@ -64,6 +64,7 @@ class Part:
     flip_flops: Mapping[str, int]
     block_rams: Mapping[str, int]
     router: Router | None = None
+    usual_clock: float = 100e6  # in Hz: one that routed cores meet with room to spare
 
 
 _ECP5_DSP_SITES = tuple(
@@ -104,6 +105,7 @@ UP5K = Part(
     name="ice40-up5k",
     title="iCE40 UP5K",
     synthesis="synth_ice40 -dsp",
+    usual_clock=24e6,
     dsp_size=DspSize(16, 16),
     dsp="SB_MAC16",
     dsp_registers=(("A_REG",), ("B_REG",), ("PIPELINE_16x16_MULT_REG1",)),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -66,9 +67,22 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def refuse_foreign_files(folder: Path, names: Iterable[str]) -> None:
+    """Any of these that exists must have been generated."""
+    earlier = _generated_in(folder)
+    for name in names:
+        nearest_folder(target := folder / name)
+        if target.exists() and name not in earlier:
+            raise InputError(f"{target} was not generated and would be lost: choose another folder")
+
+
+def _generated_in(folder: Path) -> dict[str, str]:
+    return _read_manifest(folder).generated if (folder / MANIFEST).exists() else {}
+
+
 def write_folder(folder: Path, manifest: dict[str, Any], files: dict[str, str]) -> list[str]:
     """Returns notes. A file is replaced or removed only if it is ours and as we left it."""
-    earlier = _read_manifest(folder).generated if (folder / MANIFEST).exists() else {}
+    earlier = _generated_in(folder)
 
     def as_left(name: str) -> bool:
         file = folder / name
@@ -79,10 +93,7 @@ def write_folder(folder: Path, manifest: dict[str, Any], files: dict[str, str]) 
     for name, text in files.items():
         nearest_folder(target := folder / name)
         if target.exists() and not as_left(name) and target.read_bytes() != text.encode():
-            if name not in earlier:
-                raise InputError(
-                    f"{target} was not generated and would be lost: choose another folder"
-                )
+            refuse_foreign_files(folder, [name])
             edited.append(target)
     notes = [f"{file} had been edited, and is kept as {_set_aside(file).name}" for file in edited]
     for name, text in files.items():

@@ -34,10 +34,12 @@ class Moments:
 
     @property
     def largest_correlation(self) -> float:
-        """Between two different channels. A constant channel correlates with nothing."""
-        covariance = self.covariance()
-        live = np.diag(covariance) > 0
-        scale = np.sqrt(np.diag(covariance)[live])
-        with np.errstate(over="ignore", invalid="ignore"):
-            correlation = covariance[np.ix_(live, live)] / np.outer(scale, scale)
-        return float(np.abs(np.triu(correlation, 1)).max(initial=0))
+        return float(largest_correlation(self.covariance()))
+
+
+def largest_correlation(covariance: Values) -> Values:
+    """Between two different channels, on the last two axes. A constant one correlates with none."""
+    powers = np.diagonal(covariance, axis1=-2, axis2=-1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        scale = np.sqrt(np.where(powers > 0, powers, np.inf))[..., np.newaxis]
+        return np.asarray(np.abs(np.triu(covariance / scale / scale.mT, 1)).max(axis=(-2, -1)))

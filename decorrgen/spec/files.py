@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -57,9 +58,13 @@ def read_keys(source: KeySource, overrides: Mapping[str, Any] | None = None) -> 
     return keys
 
 
+def dotted_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(_flatten(keys))
+
+
 def split_source_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The spec's keys, and the `source.KEY`s without their prefix."""
-    flat = dict(_flatten(keys))
+    flat = dotted_keys(keys)
     source = {key: value for key, value in flat.items() if key.startswith("source.")}
     rest = {key: value for key, value in flat.items() if key not in source}
     return rest, {key.removeprefix("source."): value for key, value in source.items()}
@@ -85,7 +90,8 @@ def parse_value(text: str) -> Any:
 def _read_toml(path: Path) -> dict[str, Any]:
     content = read_at_most(path, MAX_FILE_BYTES, "a file of keys")
     try:
-        keys = tomllib.loads(content.decode("utf-8-sig"))
+        # Notepad and PowerShell can save UTF-16, which json tells by its byte-order mark.
+        keys = tomllib.loads(content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8") from None
     except (ValueError, RecursionError) as error:

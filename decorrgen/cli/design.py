@@ -1,0 +1,43 @@
+"""The command that goes from a recording to a core."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import decorrgen
+from decorrgen.cli import options
+from decorrgen.cli.printing import decibels, show
+from decorrgen.cli.synth import resources
+
+
+@click.command()
+@click.argument("recording", type=options.PATH)
+@options.target
+@options.output("The folder to write.")
+@options.reading("recording")
+@click.option("--max-correlation", default=0.05, show_default=True, help="Between two outputs.")
+@click.option("--settling-seconds", type=float, help="The longest cold start that will do.")
+@click.option("--min-snr-db", default=40.0, show_default=True, help="Of the output against float.")
+@click.option("--headroom-db", default=6.0, show_default=True, help="For louder and quieter input.")
+@click.option("--clock", type=float, help="In Hz. Default: 24e6 on the UP5K, otherwise 100e6.")
+@options.liberty
+@options.seed
+@options.overrides
+@options.as_json
+def design(output: Path, as_json: bool, **arguments: Any) -> None:
+    """Choose, verify and write the smallest core that whitens a recording."""
+    result = decorrgen.design(folder=output, **arguments)
+    found = result.recording
+    lines = [
+        f"{found.channels} channels at {result.sample_rate:,} Hz: {found.level_dbfs:.0f} dBFS, "
+        f"eigenvalue spread {found.spread:,.0f}",
+        *(f"{choice}: {reason}" for choice, reason in result.reasons.items()),
+        f"largest correlation {found.correlation:.3f} in, {result.correlation:.3f} out",
+        f"cold start {result.settling_seconds:.3g} s; SNR against float {decibels(result.snr_db)}",
+        f"PASS: {result.mismatches} mismatches in {result.samples:,} samples, "
+        f"{result.restarts} restarts",
+        *resources(result.core),
+        str(result.report),
+    ]
+    show(result, as_json, lines)
