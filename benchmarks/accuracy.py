@@ -12,9 +12,9 @@ from collections import defaultdict
 from decorrgen import InputError
 from decorrgen.explore.diagnosis import diagnose
 from decorrgen.explore.experiment import Experiment
-from decorrgen.explore.measure import reference_spec
 from decorrgen.explore.outlook import outlook
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.reference import reference_spec
 from decorrgen.explore.theory import predict
 from decorrgen.explore.workers import Job, workers
 

@@ -165,7 +165,7 @@ def asic_row(cells):
 def up5k_table(pool):
     rates = "Clocks a sample", "MHz", "Samples a second"
     header = "Spec", "Cells", *rates, DSP, "Logic cells", "LUT", "FF", "Block RAM"
-    return table(header, pool.map(up5k_row, ("audio16", "eeg64")))
+    return table(header, pool.map(up5k_row, ("audio16", "eeg64", "separator256")))
 
 
 def xc7_table(pool):

@@ -1,6 +1,7 @@
 """The manual's examples run as printed."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -8,20 +9,34 @@ import sys
 from pathlib import Path
 
 import pytest
-import soundfile
 
 from decorrgen import load_spec
+from decorrgen.signals import load_source
 from decorrgen.spec.files import _known_keys
 from decorrgen.spec.registers import Order
-from tests.cases import gaussian, mixing
+from tests.cases import soak
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_python_examples():
-    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
-    assert len(blocks) >= 4
-    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
+@pytest.mark.parametrize("page", [soak("python.md"), "separation.md"])
+def test_python_examples(page):
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / page).read_text())
+    assert blocks
+    exec("\n".join(blocks), {})
+
+
+@pytest.mark.parametrize(
+    ("example", "words"), [("antenna", "dB out"), ("monitor", "counted 2 outliers")]
+)
+def test_examples(example, words, capsys):
+    runpy.run_path(str(ROOT / f"examples/{example}.py"))
+    assert words in capsys.readouterr().out
+
+
+def test_the_example_specs_load():
+    for file in (ROOT / "examples").glob("*.toml"):
+        assert (load_source if "source" in file.stem else load_spec)(file)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +45,8 @@ def test_python_examples():
         "README.md",
         pytest.param("docs/commands.md", marks=pytest.mark.soak),
         pytest.param("docs/rules.md", marks=pytest.mark.soak),
+        soak("docs/tutorial.md"),
+        "docs/separation.md",
         "docs/control.md",
         "docs/integration.md",
         "docs/exploring.md",
@@ -38,7 +55,7 @@ def test_python_examples():
 )
 def test_commands(page, cli):
     shutil.copytree(ROOT / "examples", "examples")
-    soundfile.write("recording.wav", gaussian(mixing(4, -20, 10), 20_000), 16_000)
+    subprocess.run([sys.executable, "examples/room.py", "recording.wav"], check=True)
     text = (ROOT / page).read_text().replace("\\\n", "")
     commands = re.findall(r"(?m)^ {4}decorrgen ([^…\n]*)$", text)
     assert commands

@@ -12,10 +12,10 @@ from decorrgen.explore.cost import Cost, cost_of
 from decorrgen.explore.diagnosis import diagnose
 from decorrgen.explore.experiment import DEFAULT_RUNS, Experiment
 from decorrgen.explore.level import level_notes
-from decorrgen.explore.measure import reference_spec
 from decorrgen.explore.nonlinear import NonlinearTheory
 from decorrgen.explore.outlook import Outlook, outlook
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.reference import reference_spec
 from decorrgen.explore.separation import SeparationTheory
 from decorrgen.explore.stability import Stability, stability_of
 from decorrgen.explore.stimulus import Stimulus, Synthetic

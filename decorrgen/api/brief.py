@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from decorrgen.api.inputs import name_of, survey
+from decorrgen.api.inputs import Survey, name_of
 from decorrgen.api.optimize import MAX_DECIBELS
 from decorrgen.api.synth import check_flow
 from decorrgen.errors import InputError
@@ -17,7 +17,7 @@ from decorrgen.explore.rehearsal import Loop
 from decorrgen.explore.tuning import Goal
 from decorrgen.fixedpoint import to_codes, to_values
 from decorrgen.flows.parts import PARTS
-from decorrgen.signals import SignalSource, looped, open_recording
+from decorrgen.signals import SignalSource, file_of, looped, open_recording
 from decorrgen.spec import load_spec, read_keys
 from decorrgen.spec.files import dotted_keys
 
@@ -108,7 +108,9 @@ def read_brief(
         )
 
     excerpt = looped(opened, min(opened.samples, MOST_SAMPLES))
-    notes = [*opened.notes, *survey(excerpt, path)[1]]
+    # The report goes with the core, so it names no folder.
+    notes = [note.replace(str(file_of(recording) or title), title) for note in opened.notes]
+    notes += Survey.of(excerpt, path).notes
     if excerpt.samples < opened.samples:
         notes.append(f"the first {excerpt.samples:,} of {opened.samples:,} samples were used")
     x = np.concatenate([to_values(to_codes(chunk, fmt), fmt) for chunk in excerpt.chunks()])

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from decorrgen.api.inputs import (
     Overrides,
+    Survey,
     experiment_keys,
     gate_notes,
     open_input,
     refuse_source_with_input,
-    survey,
 )
 from decorrgen.errors import CheckError, InputError
 from decorrgen.output import replacing
@@ -90,7 +90,7 @@ def cosim(
         signal = recording = open_input(input, path, gate)
         notes += recording.notes
         signal = signal if samples is None else looped(signal, samples)
-        notes += survey(signal, path)[1]
+        notes += Survey.of(signal, path).notes
     notes += gate_notes(signal, path)
     plans = default_plans(path, chosen, signal, seed)
     if path.controlled and chosen.tool is None:

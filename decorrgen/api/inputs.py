@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from decorrgen.errors import InputError
-from decorrgen.fixedpoint import Format, Loss, to_codes, to_values
+from decorrgen.fixedpoint import Format, Loss, Samples, to_codes
 from decorrgen.progress import progress_bar
 from decorrgen.signals import OpenRecording, Recording, Signal, SignalSource, open_recording
 from decorrgen.signals.moments import Moments
@@ -61,29 +61,36 @@ def gate_notes(signal: Signal, path: Datapath) -> list[str]:
     return [ungated] * bool(path.gate_bits and signal.gate is None)
 
 
-def survey(recording: Signal, path: Datapath) -> tuple[Moments, list[str]]:
-    """Read a recording once before the work starts, so that a bad sample is refused at once.
+class Survey:
+    """A recording's moments as the core sees it, and what the input format loses."""
 
-    Returns its moments as the core sees it, and notes on what the input format loses.
-    """
-    loss, moments = Loss(), Moments(path.channels)
-    with progress_bar("reading", recording.samples) as bar:
-        for chunk in recording.chunks():
-            moments.add(to_values(to_codes(chunk, path.input, loss), path.input))
-            bar.update(len(chunk))
-    return moments, _loss_notes(loss, path.input)
+    def __init__(self, path: Datapath) -> None:
+        self._format, self._loss = path.input, Loss()
+        self.moments = Moments(path.channels, path.input.lsb)
 
+    @classmethod
+    def of(cls, recording: Signal, path: Datapath) -> Self:
+        """Reading it through also refuses a bad sample, before any slow work starts."""
+        survey = cls(path)
+        with progress_bar("reading", recording.samples) as bar:
+            for chunk in recording.chunks():
+                survey.add(chunk)
+                bar.update(len(chunk))
+        return survey
 
-def _loss_notes(loss: Loss, fmt: Format) -> list[str]:
-    notes = []
-    if loss.clipped:
-        notes.append(
-            f"{loss.clipped:,} of {loss.values:,} input values were clipped to the range of "
-            f"formats.input = {fmt}, which is ±{fmt.full_scale:g}"
-        )
-    if loss.rounded:
-        notes.append(
-            f"{loss.rounded:,} of {loss.values:,} input values lost low bits "
-            f"when rounded to formats.input = {fmt}"
-        )
-    return notes
+    def add(self, chunk: Samples) -> None:
+        self.moments.add(to_codes(chunk, self._format, self._loss))
+
+    @property
+    def notes(self) -> list[str]:
+        loss, fmt = self._loss, self._format
+        span = f"formats.input = {fmt}, which is ±{fmt.full_scale:g}"
+        effects = {
+            f"were clipped to the range of {span}": loss.clipped,
+            f"lost low bits when rounded to formats.input = {fmt}": loss.rounded,
+        }
+        return [
+            f"{count:,} of {loss.values:,} input values {effect}"
+            for effect, count in effects.items()
+            if count
+        ]

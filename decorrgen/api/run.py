@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from decorrgen.api.inputs import Overrides, gate_notes, open_input, survey
+from decorrgen.api.inputs import Overrides, Survey, gate_notes, open_input
 from decorrgen.errors import CheckError, InputError
 from decorrgen.explore.level import level_notes
 from decorrgen.fixedpoint import Samples, Values, to_values
@@ -25,6 +26,7 @@ from decorrgen.spec.matrix import SUFFIXES, names_a_file, write_matrix
 MODELS = ("golden", "float", "rtl")
 DEFAULT_SAMPLE_RATE = 48_000
 _WITH_A_RATE = (".wav", ".flac", ".edf", ".bdf", ".mat", ".npz")
+_Outputs = Generator[tuple[Samples, FixedOutput | FloatOutput], None, None]
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,7 @@ def run(
     path = resolved.datapath
     recording = open_input(input, path, gate)
     signal = looped(recording, passes * recording.samples)
-    before, losses = survey(recording, path)
-    notes = [] if model == "float" else losses  # the float reference takes values as they are
-    notes = [*recording.notes, *notes, *gate_notes(recording, path)]
+    notes = [*recording.notes, *gate_notes(recording, path)]
 
     kept: list[Samples] = []
     sink: AbstractContextManager[Callable[[Samples], object]] = nullcontext(kept.append)
@@ -94,44 +94,66 @@ def run(
 
     simulator_name = None
     if model == "rtl":
+        Survey.of(recording, path)
         simulator_name, outputs = _simulate(resolved, signal, simulator, notes)
     else:
         software = GoldenModel(resolved) if model == "golden" else FloatModel(resolved)
         outputs = (
-            software.process(chunk, gate=gate_from(signal.gate, software.samples, len(chunk)))
-            for chunk in signal.chunks()
+            (x, software.process(x, gate=gate_from(signal.gate, software.samples, len(x))))
+            for x in signal.chunks()
         )
-    after, flagged, done = Moments(path.channels), dict.fromkeys(Status, 0), 0
-    with sink as write, closing(outputs), progress_bar("running", signal.samples) as bar:
-        for result in outputs:
-            for flag in Status:
-                flagged[flag] += int(np.count_nonzero(result.status & flag.value))
+    survey, flagged, done = Survey(path), np.zeros(len(Status), int), 0
+    after = Moments(path.channels, 1.0 if model == "float" else path.output.lsb)
+    with (
+        sink as write,
+        closing(outputs),
+        closing(_ahead(outputs)) as results,
+        progress_bar("running", signal.samples) as bar,
+    ):
+        for chunk, result in results:
+            if done < recording.samples:
+                survey.add(chunk)
+            if result.status.any():
+                flagged += [np.count_nonzero(result.status & flag.value) for flag in Status]
             if done >= signal.samples - recording.samples:
-                values = result.values
-                if model == "float" and not np.isfinite(values).all():
+                y = result.codes if isinstance(result, FixedOutput) else result.values
+                if model == "float" and not np.isfinite(y).all():
                     raise CheckError("the float reference diverged: lower step.size")
-                after.add(values)
-                write(result.codes if isinstance(result, FixedOutput) else values)
-            done += len(result.status)
-            bar.update(len(result.status))
+                after.add(y)
+                write(y)
+            done += len(chunk)
+            bar.update(len(chunk))
         if save_weights is not None:
             write_matrix(Path(save_weights), software.weights)
 
-    covariance = before.covariance(remove_mean=resolved.remove_dc)
+    saturated, restarts, leaking = flagged.tolist()
+    notes += survey.notes * (model != "float")  # the float reference takes values as they are
+    covariance = survey.moments.covariance(remove_mean=resolved.remove_dc)
     return RunResult(
         model=model,
         simulator=simulator_name,
         samples=recording.samples,
         passes=passes,
-        restarts=flagged[Status.RESTARTED],
-        saturated=flagged[Status.SATURATED],
-        leaking=flagged[Status.LEAKING],
-        input_correlation=before.largest_correlation,
+        restarts=restarts,
+        saturated=saturated,
+        leaking=leaking,
+        input_correlation=survey.moments.largest_correlation,
         output_correlation=after.largest_correlation,
         output=output,
-        notes=notes + level_notes(path, covariance, leaked=flagged[Status.LEAKING] > 0),
+        notes=notes + level_notes(path, covariance, leaked=leaking > 0),
         values=to_values(np.concatenate(kept), path.output) if kept else None,
     )
+
+
+def _ahead(outputs: _Outputs) -> _Outputs:
+    """The model works on the next chunk while this one is measured and written."""
+    first = next(outputs)  # here, where an interrupt stops a simulator
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(next, outputs, None)
+        yield first
+        while (item := coming.result()) is not None:
+            coming = worker.submit(next, outputs, None)
+            yield item
 
 
 def _check_weights_file(
@@ -147,9 +169,7 @@ def _check_weights_file(
     nearest_folder(file)
 
 
-def _simulate(
-    spec: Spec, signal: Signal, simulator: str, notes: list[str]
-) -> tuple[str, Generator[FixedOutput | FloatOutput, None, None]]:
+def _simulate(spec: Spec, signal: Signal, simulator: str, notes: list[str]) -> tuple[str, _Outputs]:
     # Only this model needs Amaranth and the simulators.
     from decorrgen.sim.playback import play
     from decorrgen.sim.simulator import choose_simulator

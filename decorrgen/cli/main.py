@@ -1,5 +1,6 @@
 """The entry point. Exit status: 0 done, 1 a check failed, 2 bad input."""
 
+import gc
 import json
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from decorrgen.cli import core, design, explore, synth
 from decorrgen.errors import CheckError, InputError
 
 INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 @click.group(
@@ -58,4 +60,8 @@ def invoke(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(invoke(sys.argv[1:]))
+    # Imports and netlists make millions of objects that stay, so collecting finds little.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = invoke(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,7 +1,7 @@
 """Monte Carlo measurement of several cores that share one input and one float reference."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import Event
 
@@ -9,21 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from decorrgen.explore.stimulus import Stimulus, Synthetic
+from decorrgen.explore.error import error_measure
+from decorrgen.explore.reference import reference_spec
+from decorrgen.explore.stimulus import Stimulus
 from decorrgen.explore.transient import WINDOW_START
-from decorrgen.fixedpoint import Codes, Format, Values, to_codes
+from decorrgen.fixedpoint import Codes, Values, to_codes
 from decorrgen.golden import FloatModel, GoldenModel
-from decorrgen.golden.metrics import Snr, cross_correlation_of, interference_of
-from decorrgen.golden.model import Model
+from decorrgen.golden.metrics import Snr
 from decorrgen.signals.signal import Gate, gate_from
 from decorrgen.spec import Spec, Status
-from decorrgen.spec.tables import MAX_WEIGHT_BITS, Array, Formats
 
 SNAPSHOTS = 96
 CONFIDENCE = 0.95
 # A trend across the steady window counts if it would be this rare by chance.
 TREND_CHANCE = 1e-4
-_AMPLE_OUTPUT_BITS, _AMPLE_GAIN_BITS, _AMPLE_LATER_BITS = 5, 17, 12
 
 
 @dataclass(frozen=True)
@@ -66,31 +65,6 @@ class Measurement:
         return 10 * math.log10(self.rho / self.rho_float)
 
 
-def reference_spec(spec: Spec) -> Spec:
-    """`spec` with ample ranges, so that no narrow format sets off the float floor's guards.
-
-    Only ranges reach the float model, so cores that differ in resolution share one reference.
-    """
-    own = spec.formats
-    output_int = max(own.output.int_bits, _AMPLE_OUTPUT_BITS)
-    weight_int = max(own.weight.int_bits, _AMPLE_GAIN_BITS - own.input.int_bits)
-    formats = Formats(
-        input=own.input.with_bits(16),
-        output=Format(output_int, 0).with_bits(16),
-        weight=Format(weight_int, 0).with_bits(MAX_WEIGHT_BITS),
-        multiplier_bits=16,
-        update_bits=16,
-        update_guard_bits=0,
-    )
-    # Not validated again: no limit on word lengths applies to float.
-    dc = spec.dc.model_copy(update={"extra_bits": 0})
-    array = Array(update_delay=spec.array.update_delay)
-    ample = Format(_AMPLE_LATER_BITS, 0).with_bits(MAX_WEIGHT_BITS) if spec.layers > 1 else None
-    cascade = spec.cascade.model_copy(update={"later_weight": ample})
-    tables = {"formats": formats, "dc": dc, "array": array, "cascade": cascade}
-    return spec.model_copy(update=tables)
-
-
 def snapshot_times(samples: int) -> list[int]:
     # Snapshots only a few samples apart cost time and say the same.
     count = min(max(samples // 64, 8), SNAPSHOTS)
@@ -104,7 +78,7 @@ def measure(
     times = snapshot_times(samples)
     window = next(i for i, time in enumerate(times) if time > WINDOW_START * samples)
     window_start = times[window - 1] if window else 0
-    error_of = _error_measure(specs[0], stimulus)
+    error_of = error_measure(specs[0], stimulus)
     gates = stimulus.gate if specs[0].datapath.gate_bits else None
     reference = FloatModel(reference_spec(specs[0]), stimulus.runs, threads)
     cores = [_Core(spec, stimulus.runs, threads) for spec in specs]
@@ -134,28 +108,6 @@ def measure(
 
     float_curve = np.mean(float_rho, axis=1)
     return [core.summary(times, window, float_curve, peak_output, peak_weight) for core in cores]
-
-
-def measures_sir(spec: Spec, stimulus: Stimulus) -> bool:
-    """Only a synthetic source says what the interference is."""
-    return spec.datapath.separates and isinstance(stimulus, Synthetic)
-
-
-def _error_measure(spec: Spec, stimulus: Stimulus) -> Callable[[Model], Values]:
-    """Each run's rho. For a separator that is 1 / SIR, or else the correlation that is left."""
-    if measures_sir(spec, stimulus):
-        assert isinstance(stimulus, Synthetic)
-        responses = [mixture.response for mixture in stimulus.mixtures]
-        lags = min(map(len, responses))
-        mixing = np.array([each[:lags] for each in responses])
-        return lambda model: interference_of(np.moveaxis(model.response, -1, 0), mixing)
-    lagged = stimulus.lagged(spec.remove_dc, 2 * spec.taps - 1) if spec.taps else None
-    covariance = stimulus.covariance(spec.remove_dc)
-    if spec.datapath.separates:
-        lagged = covariance[:, np.newaxis] if lagged is None else lagged
-        return lambda model: cross_correlation_of(np.moveaxis(model.response, -1, 0), lagged)
-    true = np.moveaxis(covariance if lagged is None else lagged, 0, -1) * 4.0**spec.input_shift
-    return lambda model: model.rho(true if true.shape[-1] > 1 else true[..., 0])
 
 
 def _cut_at(chunks: Iterator[Values], times: list[int]) -> Iterator[Values]:

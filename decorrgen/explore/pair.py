@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decorrgen.explore.measure import reference_spec
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.reference import reference_spec
 from decorrgen.explore.separation import SeparationTheory, known, tap_variance, transient_of
 from decorrgen.explore.stimulus import Stimulus
 from decorrgen.explore.theory import (

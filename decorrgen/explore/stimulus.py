@@ -15,13 +15,13 @@ from decorrgen.signals import Source
 from decorrgen.signals.mixture import Mixture
 from decorrgen.signals.moments import Moments
 from decorrgen.signals.signal import Gate
-from decorrgen.signals.source import (
+from decorrgen.signals.source import random_stream
+from decorrgen.signals.synthesis import (
     BURST_POWER,
     BURST_RATIO,
     BURST_SAMPLES,
     BURST_SHARE,
     draw,
-    random_stream,
 )
 
 CHUNK_VALUES = 1 << 19

@@ -8,12 +8,14 @@ from typing import Any
 
 from decorrgen.errors import InputError
 from decorrgen.explore.cost import cost_of
+from decorrgen.explore.error import measures_sir
 from decorrgen.explore.experiment import Experiment
 from decorrgen.explore.grid import grid_points
 from decorrgen.explore.journal import Journal, fingerprint
-from decorrgen.explore.measure import Measurement, measures_sir, reference_spec
+from decorrgen.explore.measure import Measurement
 from decorrgen.explore.outlook import Outlook, outlook
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.reference import reference_spec
 from decorrgen.explore.theory import predict
 from decorrgen.explore.workers import Job, workers
 from decorrgen.progress import progress_bar

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decorrgen.explore.measure import Measurement, reference_spec
+from decorrgen.explore.measure import Measurement
 from decorrgen.explore.outlook import Outlook, outlook
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.reference import reference_spec
 from decorrgen.explore.stimulus import Stimulus
 from decorrgen.explore.theory import predict, predicted_snr_db
 from decorrgen.fixedpoint import Values

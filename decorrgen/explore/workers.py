@@ -11,7 +11,8 @@ from threading import Event
 from typing import NamedTuple
 
 from decorrgen.errors import CheckError, InputError
-from decorrgen.explore.measure import Measurement, measure, reference_spec
+from decorrgen.explore.measure import Measurement, measure
+from decorrgen.explore.reference import reference_spec
 from decorrgen.explore.stimulus import Stimulus
 from decorrgen.spec import Spec
 

@@ -3,8 +3,9 @@
 from decorrgen.signals.recording import OpenRecording, holds_codes, open_recording
 from decorrgen.signals.request import Recording, SignalSource, file_of
 from decorrgen.signals.signal import Signal, looped
-from decorrgen.signals.source import Source, load_source, synthesise
+from decorrgen.signals.source import Source, load_source
 from decorrgen.signals.stress import recovery_signal, stress_signal
+from decorrgen.signals.synthesis import synthesise
 from decorrgen.signals.writing import recording_writer
 
 __all__ = [

@@ -1,35 +1,47 @@
 """The mean and covariance of a signal that arrives in chunks."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Values
 
+_BLOCK_VALUES = 1 << 15
+
 
 class Moments:
-    def __init__(self, channels: int) -> None:
-        self._count = 0
-        self._origin = np.zeros(channels)
+    """Chunks can be codes, whose last bit is worth `unit`."""
+
+    def __init__(self, channels: int, unit: float = 1.0) -> None:
+        self._count, self._unit = 0, unit
+        self._origins = np.zeros((0, channels))
         self._sum = np.zeros(channels)
         self._products = np.zeros((channels, channels))
 
-    def add(self, chunk: Values) -> None:
+    def add(self, chunk: NDArray[Any]) -> None:
         if self._count == 0:
             # Measuring from the first sample keeps a large offset from swamping a small signal.
-            self._origin = chunk[0].copy()
+            # NumPy subtracts a whole array of it many times faster than one short row.
+            self._origins = np.tile(
+                chunk[0].astype(np.float64), (_BLOCK_VALUES // chunk.shape[1] + 1, 1)
+            )
+        self._count += len(chunk)
         with np.errstate(over="ignore", invalid="ignore"):
-            centred = chunk - self._origin
-            self._count += len(chunk)
-            self._sum += np.ones(len(chunk)) @ centred
-            self._products += centred.T @ centred
+            for first in range(0, len(chunk), len(self._origins)):
+                centred = chunk[first : first + len(self._origins)].astype(np.float64)
+                centred -= self._origins[: len(centred)]
+                self._sum += np.ones(len(centred)) @ centred
+                self._products += centred.T @ centred
 
     @property
     def mean(self) -> Values:
-        return self._origin + self._sum / self._count
+        return np.asarray(self._unit * (self._origins[0] + self._sum / self._count))
 
     def covariance(self, remove_mean: bool = True) -> Values:
         drift = self._sum / self._count
         with np.errstate(over="ignore", invalid="ignore"):
-            centred = self._products / self._count - np.outer(drift, drift)
+            centred = self._unit**2 * (self._products / self._count - np.outer(drift, drift))
             return centred if remove_mean else centred + np.outer(self.mean, self.mean)
 
     @property

@@ -1,8 +1,7 @@
-"""Synthetic sources: independent signals, mixed, as a converter would see them."""
+"""The keys of a synthetic source: independent signals, and how they are mixed."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,18 +10,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from decorrgen.errors import InputError
 from decorrgen.fixedpoint import Format, Values
 from decorrgen.signals.mixture import Mixture
-from decorrgen.signals.signal import Chunks, Gate, Signal, chunk_length
+from decorrgen.signals.signal import Gate
 from decorrgen.spec.files import KeySource, read_keys, validate
-from decorrgen.spec.layout import ceil_div
 from decorrgen.spec.tables import AnyCase, Real, Table
 
 DEFAULT_LEVEL_DBFS = -20.0
 DEFAULT_SPREAD = 10.0
-# A bursty source redraws each signal's level this often: mostly quiet, sometimes 20 dB louder.
-BURST_SAMPLES = 256
-BURST_SHARE = 0.25
-BURST_RATIO = 10.0
-BURST_POWER = BURST_SHARE * BURST_RATIO**2 + 1 - BURST_SHARE
 MAX_SEED = 2**63 - 1
 MAX_FEEDBACK = 0.99
 MAX_FILTER_TAPS, MAX_BLOCKS, MAX_BLOCK_SAMPLES = 4096, 64, 1_000_000
@@ -160,75 +153,3 @@ def random_stream(seed: int, *purpose: int) -> np.random.Generator:
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be from 0 to {MAX_SEED}, not {seed}")
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose)))
-
-
-def synthesise(source: Source, channels: int, fmt: Format, samples: int, seed: int = 0) -> Signal:
-    """Values clipped to the range of `fmt`: run 0 of a sweep with the same seed."""
-    gate, step = source.gate(source.mixture(channels, fmt, seed, 0)), chunk_length(channels)
-    return Signal(samples, lambda: draw(source, channels, fmt, samples, seed, 0, step), gate=gate)
-
-
-def draw(
-    source: Source, channels: int, fmt: Format, samples: int, seed: int, run: int, step: int
-) -> Chunks:
-    """One run, in chunks of about `step` samples."""
-    mixture = source.mixture(channels, fmt, seed, run)
-    values, levels, noise = (random_stream(seed, purpose, run) for purpose in (1, 2, 9))
-    step = step // BURST_SAMPLES * BURST_SAMPLES
-    lags, _, signals = mixture.taps.shape
-    last, earlier = np.zeros(channels), np.zeros((lags - 1, signals))
-    for first in range(0, samples, step):
-        s = _unit_variance(source.kind, (min(step, samples - first), signals), values, levels)
-        if source.variances is not None:
-            blocks = np.arange(first, first + len(s)) // source.block_samples
-            s *= np.sqrt(mixture.variances)[blocks % len(mixture.variances)]
-        if lags > 1:
-            s = np.concatenate([earlier, s])
-            x, earlier = _filtered(s, mixture.taps), s[1 - lags :]
-        else:
-            x = s @ mixture.taps[0].T
-        if source.feedback is not None:
-            _recursion()(x, mixture.feedback, last)
-        if mixture.noise:
-            x += noise.normal(0, mixture.noise, x.shape)
-        x += source.dc * fmt.full_scale
-        yield x.clip(-fmt.full_scale, fmt.full_scale, out=x)
-
-
-def _filtered(s: Values, taps: Values) -> Values:
-    return np.column_stack(
-        [
-            sum(np.convolve(each, h, "valid") for each, h in zip(s.T, row.T, strict=True))
-            for row in taps.transpose(1, 0, 2)
-        ]
-    )
-
-
-def _feed_back(x: Values, feedback: Values, last: Values) -> None:
-    for k in range(len(x)):
-        for i in range(len(last)):
-            for j in range(len(last)):
-                x[k, i] += feedback[i, j] * last[j]
-        last[:] = x[k]
-
-
-@cache
-def _recursion() -> Any:
-    import numba  # only a coloured source waits for it
-
-    return numba.njit(cache=True, nogil=True)(_feed_back)
-
-
-def _unit_variance(
-    kind: str, shape: tuple[int, int], values: np.random.Generator, levels: np.random.Generator
-) -> Values:
-    if kind == "laplacian":
-        return values.laplace(scale=0.5**0.5, size=shape)
-    if kind == "uniform":
-        return values.uniform(-(3**0.5), 3**0.5, shape)
-    signals = values.standard_normal(shape)
-    if kind == "bursty":
-        loud = levels.random((ceil_div(shape[0], BURST_SAMPLES), shape[1])) < BURST_SHARE
-        rms = BURST_POWER**0.5
-        signals *= np.where(loud, BURST_RATIO / rms, 1 / rms).repeat(BURST_SAMPLES, 0)[: shape[0]]
-    return signals

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 
 from decorrgen.errors import CheckError
+from decorrgen.fixedpoint import Samples
 from decorrgen.golden import FixedOutput
 from decorrgen.signals import Signal
 from decorrgen.sim.bench import scratch_folder
@@ -12,8 +13,10 @@ from decorrgen.sim.simulator import Simulator
 from decorrgen.spec import Spec
 
 
-def play(simulator: Simulator, spec: Spec, signal: Signal) -> Generator[FixedOutput, None, None]:
-    """One output for each chunk of `signal`."""
+def play(
+    simulator: Simulator, spec: Spec, signal: Signal
+) -> Generator[tuple[Samples, FixedOutput], None, None]:
+    """Each chunk of `signal`, with its output."""
     path = spec.datapath
     with scratch_folder() as scratch:
         bench = simulator.bulk_bench(simulator.design(spec), path, scratch)
@@ -26,4 +29,4 @@ def play(simulator: Simulator, spec: Spec, signal: Signal) -> Generator[FixedOut
             codes, status = transcript.samples(len(chunk))
             if len(codes) < len(chunk):
                 raise CheckError(f"the RTL failed: {transcript.fault()}")
-            yield FixedOutput(codes, status & ~LAST, path.output)
+            yield chunk, FixedOutput(codes, status & ~LAST, path.output)

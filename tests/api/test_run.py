@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from decorrgen import GoldenModel, load_spec, run
-from decorrgen.signals import Recording
+from decorrgen import Format, GoldenModel, load_spec, run
+from decorrgen.signals import Recording, recording_writer
 from tests.cases import gaussian, mixing
 
 THREE = {"channels": 3}
@@ -101,3 +101,28 @@ def test_silence_runs():
     result = run(THREE, np.zeros((100, 3)))
     assert not result.values.any()
     assert "rank 0 of 3" in result.notes[0]
+
+
+def test_one_recording_gives_one_output_in_every_format(cli, spec_file):
+    codes = np.rint(gaussian(mixing(3, -20, 10), 2000) * 2**15).astype(np.int16)
+    names = [f"x.{suffix}" for suffix in ("wav", "flac", "npy", "mat", "edf", "csv", "s16")]
+    for name in names:
+        with recording_writer(Path(name), codes.shape, Format(16, 15), 1000) as write:
+            write(codes)
+    rows = [";".join(f"{value:.17g}".replace(".", ",") for value in row) for row in codes / 2**15]
+    text = "\r\n".join(["Ward 3", "a;b;c", "", *rows, "", ""])
+    Path("saved.csv").write_bytes(text.encode("utf-8-sig"))
+    expected = run(spec_file, codes).values
+    for name in (*names, "saved.csv"):
+        assert cli("run", spec_file, name, "-o", "y.npy").status == 0
+        assert np.array_equal(np.load("y.npy"), expected), name
+    assert cli("run", spec_file, "saved.csv", "--columns", "C,a,b", "-o", "y.npy").status == 0
+    assert np.array_equal(np.load("y.npy"), run(spec_file, codes[:, [2, 0, 1]]).values)
+    assert "also an input" in cli("run", spec_file, "x.wav", "--gain", 2, "-o", "x.wav").err
+    assert "needs --input" in cli("analyze", spec_file, "--columns", "0").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_spec_saved_on_windows_loads(encoding):
+    Path("spec.toml").write_bytes("# Größe\r\nchannels = 3\r\n".encode(encoding))
+    assert load_spec("spec.toml").channels == 3

@@ -10,7 +10,7 @@ from decorrgen.flows.core import implement_core
 from decorrgen.flows.gates import simulate_gates
 from decorrgen.flows.parts import ECP5, LOGIC, UP5K, XC7
 from decorrgen.hdl import export_verilog
-from tests.cases import KINDS, TINY, random_spec
+from tests.cases import KINDS, SEPARATORS, TINY, random_spec
 
 
 @pytest.mark.parametrize("target", ["ice40-up5k", "ecp5-85k"])
@@ -101,7 +101,7 @@ def test_the_stated_dsp_count_is_the_synthesised_one(part, seed):
 
 @pytest.mark.flows
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, *SEPARATORS])
 def test_every_rule_keeps_its_dsp_count_and_its_bits_through_synthesis(kind, seed):
     spec = random_spec(seed, 2, overrides={"array.dsp_size": "16x16"}, kind=kind)
     assert implement_core(spec, UP5K, None).dsp == spec.datapath.dsp_count
@@ -117,7 +117,7 @@ def test_ice40_netlists_of_random_specs(seed):
 
 
 @pytest.mark.flows
-@pytest.mark.parametrize("name", ["audio16", "eeg64"])
+@pytest.mark.parametrize("name", ["audio16", "eeg64", "separator256"])
 def test_ice40_netlists_with_the_examples_formats(name):
     example = Path(__file__).parents[2] / f"examples/{name}.toml"
     spec = load_spec(example, {"channels": 3, "step.interval": 4})

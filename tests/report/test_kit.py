@@ -17,7 +17,7 @@ from systemrdl import RDLCompiler, RegNode
 from decorrgen import GoldenModel, generate, load_spec
 from decorrgen.golden.registers import RegisterModel
 from decorrgen.sim import toolchain
-from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, KINDS, soak, stress_codes
+from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, KINDS, SEPARATORS, soak, stress_codes
 
 SPECS = {
     "plain": load_spec({"name": "plain", "channels": 2}),
@@ -244,13 +244,20 @@ def assert_header_carries_a_state(spec):
     assert fresh.step_size == pytest.approx(0.01)
     for part in ("weights", "dc", "powers"):
         saved = getattr(trained.snapshot(), part)
-        assert saved.all() or (spec.rule, part) == ("global", "powers")
+        assert saved.all() or (part == "powers" and not spec.datapath.keeps_sign)
         assert np.array_equal(getattr(fresh.snapshot(), part), saved)
 
 
-@pytest.mark.parametrize("kind", ["fir", *map(soak, ("global", "posteriori", "cascade"))])
+@pytest.mark.parametrize(
+    "kind", ["fir", *map(soak, ("global", "posteriori", "cascade", *SEPARATORS))]
+)
 def test_every_rules_testbench_and_registers(kind, monkeypatch):
-    own = {"name": "laden", "channels": 2, **KINDS[kind], **({"taps": 3} if kind == "fir" else {})}
+    own = {
+        "name": "laden",
+        "channels": 2,
+        **(KINDS | SEPARATORS)[kind],
+        **({"taps": 3} if kind == "fir" else {}),
+    }
     spec = load_spec(EVENTFUL | CONTROL | own)
     monkeypatch.chdir(generate(spec, "core").folder)
     status, output = shell(printed_command("laden", "iverilog"))

@@ -91,10 +91,10 @@ def test_a_bad_key_gets_one_line_that_names_it(keys, message):
         (b"", "holds no keys"),
         (b"remove_dc = false", "'channels' is required"),
         (b"channels: 4", "not valid TOML.*line 1"),
-        ("channels = 4".encode("utf-16"), "save it as UTF-8"),
+        ("channels = 4 # Größe".encode("cp1252"), "save it as UTF-8"),
         (b"#" * 2**21, "larger than"),
     ],
-    ids=["empty", "no channels", "yaml", "utf-16", "huge"],
+    ids=["empty", "no channels", "yaml", "cp1252", "huge"],
 )
 def test_a_bad_file_is_named(content, message, tmp_path):
     (tmp_path / "s.toml").write_bytes(content)

@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from decorrgen.explore.layer import predict_layer
-from decorrgen.explore.measure import reference_spec
 from decorrgen.explore.quantisation import Precision
+from decorrgen.explore.reference import reference_spec
 from decorrgen.explore.stimulus import Stimulus
 from decorrgen.explore.theory import Steady, Theory, amplitudes_of
 from decorrgen.explore.transient import transient

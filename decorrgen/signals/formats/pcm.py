@@ -59,4 +59,5 @@ def write(draft: Path, target: Target, container: str, depth: int, bits: int) ->
     with soundfile.SoundFile(
         draft, "w", target.sample_rate, target.channels, f"PCM_{depth}", endian, container
     ) as sound:
-        yield lambda y: sound.write(to_codes(y, target.fmt).astype(np.int32) << (32 - bits))
+        word, zeros = (np.int16, 16 - bits) if depth == 16 else (np.int32, 32 - bits)
+        yield lambda y: sound.write(np.left_shift(to_codes(y, target.fmt).astype(word), zeros))

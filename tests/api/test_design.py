@@ -1,0 +1,131 @@
+"""From a recording to a core."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from decorrgen import CheckError, Format, InputError, Recording, design, load_spec, run
+from decorrgen.explore.character import character_of
+from decorrgen.explore.rehearsal import Loop, rehearse
+from decorrgen.explore.tuning import Goal, Tuner
+from tests.cases import gaussian, mixing
+
+Q15 = Format(16, 15)
+
+
+def recorded(x, rate=1000, **options):
+    return Recording(x, sample_rate=rate, **options)
+
+
+def test_the_character_of_a_recording():
+    x = gaussian(mixing(3, -30, 100), 50_000) + [0, 0.02, -0.05]
+    steady = character_of(x, Q15)
+    assert (steady.rank, steady.dependent) == (3, [])
+    assert (steady.level_dbfs, steady.dc) == pytest.approx((-30, 0.05), rel=0.01)
+    assert steady.spread == pytest.approx(100, rel=0.05)
+    x[1024:1088] = (x[1024:1088] - x.mean(axis=0)) * 10 + x.mean(axis=0)
+    assert steady.burstiness_db < 3 < 18 < character_of(x, Q15).burstiness_db
+
+
+def test_dependent_channels_are_named_and_nothing_is_written(cli):
+    a, b, c = np.rint(gaussian(mixing(3, -25, 10), 3000).T * 2**15)
+    columns = np.column_stack(
+        [np.arange(3000) / 500, a, b, b - a, 0 * a + 7, c, np.rint(-(a + c) / 2)]
+    )
+    np.savetxt("leads.csv", columns, "%g", ",", header="time,I,II,III,off,V1,aVR", comments="")
+    result = cli("design", "leads.csv", "--target", "ice40-up5k", "-o", "core")
+    assert result.status == 1
+    for words in (
+        "rank 3 of 6",
+        "channel III = -channel I + channel II;",
+        "channel off is dead",
+        "channel aVR = -0.5 * channel I - 0.5 * channel V1",
+        "--columns 1,2,5",
+    ):
+        assert words in result.err
+    assert not Path("core").exists()
+
+
+def test_a_rehearsal_measures_what_run_does():
+    x, spec = gaussian(mixing(3, -20, 300), 5000), load_spec({"channels": 3})
+    course = rehearse(spec, Loop(x, Q15, [1.0, 0.5], 100_000))
+    assert course.correlations[-1, 0] == pytest.approx(run(spec, x, passes=20).output_correlation)
+    assert course.correlations[0, 1] == pytest.approx(run(spec, x / 2).output_correlation)
+    assert 20_000 < course.settles_at(0.05) < 80_000
+    assert course.settles_at(1e-6) == np.inf
+
+
+def test_tuning_meets_the_goal_with_a_step_that_could_be_doubled():
+    loop = Loop(gaussian(mixing(3, -20, 300), 20_000), Q15, [1.0], 60_000)
+    with ThreadPoolExecutor(1) as pool:
+        tuner = Tuner({"channels": 3}, {}, loop, Goal(0.05, 20_000), pool, lambda: None)
+        best = tuner.best_of("local")
+    assert best.correlation < 0.04
+    assert best.settling < 20_000 < rehearse(load_spec({"channels": 3}), loop).settles_at(0.05)
+    doubled = load_spec(best.keys, {"step.size": 2 * best.step})
+    assert rehearse(doubled, loop).restarts == 0
+
+
+def test_a_part_that_is_too_small_is_refused_with_the_shortage():
+    x = gaussian(mixing(16, -20, 10), 2000)
+    with pytest.raises(CheckError, match=r"needs \d+ DSP blocks of 8"):
+        design(recorded(x, 2_000_000), "core", target="ice40-up5k")
+
+
+@pytest.mark.parametrize(
+    ("rate", "shape", "arguments", "message"),
+    [
+        (None, (500, 2), {}, "give --sample-rate"),
+        (100, (500, 1), {}, "needs 2 or more"),
+        (100, (20, 2), {}, "16 samples for each"),
+        (100, (500, 2), {"max_correlation": 0}, "--max-correlation must"),
+        (100, (500, 2), {"settling_seconds": float("nan")}, "--settling-seconds must"),
+        (100, (500, 2), {"target": "asic"}, "--liberty"),
+        (100, (500, 2), {"clock": 10}, "raise array.clock"),
+        (100, (500, 2), {"overrides": {"rule": "fir"}}, "is not for"),
+        (100, (500, 2), {"overrides": {"stepp": 1}}, "unknown key"),
+    ],
+)
+def test_bad_requests(rate, shape, arguments, message):
+    x = np.random.default_rng(0).normal(0, 0.1, shape)
+    with pytest.raises(InputError, match=message):
+        design(recorded(x, rate), "core", **{"target": "xc7"} | arguments)
+
+
+def test_a_report_of_yours_is_not_replaced():
+    Path("report.html").write_text("mine")
+    with pytest.raises(InputError, match="would be lost"):
+        design(recorded(np.zeros((500, 2))), ".", target="xc7")
+
+
+@pytest.mark.soak
+def test_a_goal_out_of_reach_names_the_nearest_miss():
+    x = gaussian(mixing(2, -20, 100), 5000)
+    with pytest.raises(CheckError, match="the soonest settles in"):
+        design(recorded(x), "core", target="xc7", settling_seconds=0.01)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("target", "subtype"), [("ice40-up5k", "PCM_16"), ("xc7", "PCM_24")])
+def test_the_core_does_what_the_report_says(cli, target, subtype):
+    soundfile.write("a <b>.wav", gaussian(mixing(3, -26, 200), 25_000) + 0.01, 8000, subtype)
+    found = cli(
+        "design", "a <b>.wav", "--target", target, "-o", "core", "--set", "name=mics", "--json"
+    )
+    assert (found.status, found.json["mismatches"], found.json["samples"]) == (0, 0, 500_000)
+    assert found.json["weight_bits"] < found.json["default_weight_bits"]
+    golden, exact = (
+        run("core/spec.toml", "a <b>.wav", model=m, passes=20) for m in ("golden", "float")
+    )
+    assert golden.output_correlation == pytest.approx(found.json["correlation"], abs=1e-6)
+    assert (golden.output_correlation < 0.05, golden.restarts) == (True, 0)
+    snr_db = 20 * np.log10(exact.values.std() / (golden.values - exact.values).std())
+    assert snr_db == pytest.approx(found.json["snr_db"], abs=1)
+    assert snr_db > 40
+    assert "a &lt;b&gt;.wav" in Path("core/report.html").read_text()
+    assert json.loads(Path("core/manifest.json").read_text())["top"] == "mics"
+    assert cli("cosim", "core/spec.toml", "--verilog", "core", "--samples", 1000).status == 0
