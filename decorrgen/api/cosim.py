@@ -34,6 +34,7 @@ from decorrgen.spec import SpecSource, load_spec
 from decorrgen.spec.files import KeySource
 
 WAVEFORM_MARGIN = 200
+_OTHER_ORDER_DB = 20
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,11 @@ def cosim(
                 break
 
     snr_db = verdicts[0].snr.db
+    if resolved.nonlinearity and snr_db is not None and snr_db < _OTHER_ORDER_DB:
+        notes.append(
+            "rounding can lead this rule to the sources in another order than float's, which "
+            "lowers the SNR and is no fault: `sweep` gives the SNR with the outputs matched"
+        )
     failure = str(first) if first else _snr_failure(snr_db, min_snr_db)
     return CosimResult(
         passed=failure is None,

@@ -1,11 +1,7 @@
 """EASI, bit for bit and in float."""
 
-import numpy as np
-from numpy.typing import NDArray
-
-from decorrgen.fixedpoint import Values
 from decorrgen.golden import global_, natural_gradient
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.global_ import FACTORS, float_turn, update_from
 from decorrgen.golden.jit import part, saturate
 from decorrgen.golden.lanes import Lanes, after
@@ -30,15 +26,9 @@ def adapt(run: Run, update: Update, c: Constants) -> Lanes:
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
-    natural_gradient.float_adapt(run, y, leaking, eta, adapting, c)
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
+    y, _, eta, adapting = update
+    natural_gradient.float_adapt(run, update, c)
     if adapting:  # (6) is (5), with - y y^T + y f^T
         float_turn(run, y, y, -eta, c)
         float_turn(run, y, run.own[FACTORS], eta, c)

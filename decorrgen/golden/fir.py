@@ -2,12 +2,9 @@
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from decorrgen.fixedpoint import Values
 from decorrgen.golden import local
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.jit import part
 from decorrgen.golden.lanes import Lanes, Rows, after, product, top_word
 from decorrgen.golden.parts import (
@@ -154,15 +151,9 @@ def float_multiply(run: FloatRun, y: Values, c: FloatConstants) -> None:
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
     """As in the core, each y keeps the root of the step at which it entered the delay line."""
+    y, leaking, eta, adapting = update
     n, w, z, half = len(y), run.w, run.own[c.taps :], c.taps // 2
     _float_shift(z, y, math.sqrt(eta), c.taps)
     if not adapting:

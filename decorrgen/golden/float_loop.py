@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from decorrgen.fixedpoint import Values
 from decorrgen.golden.controls import FROZEN, IGNORED, POWERS_LOADED
 from decorrgen.golden.dc import dc_shift_at
-from decorrgen.golden.float_state import FloatConstants, FloatRun, Memory
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate, Memory
 from decorrgen.golden.jit import kernel, part
 from decorrgen.spec import Status
 from decorrgen.spec.datapath import DC_DELAY
@@ -126,7 +126,7 @@ def float_kernel_for(rule: Any) -> Callable[..., None]:
                     s.resume_at, s.restarted = k + c.delay + c.taps, 1
                 elif state.past_ignored[index, now]:
                     s.resume_at = max(s.resume_at, k + c.taps)
-                adapting = k >= s.resume_at
-                rule.float_adapt(run, past_y[now], past_leak[now], s.eta * c.pace, adapting, c)
+                update = FloatUpdate(past_y[now], past_leak[now], s.eta * c.pace, k >= s.resume_at)
+                rule.float_adapt(run, update, c)
 
     return kernel(run_float, rule.__name__.rpartition(".")[2])

@@ -74,6 +74,15 @@ class FloatRun(NamedTuple):
     mark: int
 
 
+class FloatUpdate(NamedTuple):
+    """What update k is made from."""
+
+    y: Values  # of sample k - D
+    leaking: NDArray[np.bool_]  # each line, at that sample
+    eta: float
+    adapting: bool
+
+
 class Memory(NamedTuple):
     """Each array but W(0) has a leading axis of runs."""
 

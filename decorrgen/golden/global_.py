@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Rounder, Values, rounder
 from decorrgen.golden import square
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.jit import drop_bits, part, saturate
 from decorrgen.golden.lanes import Lanes, Rows, after, halves, product, top_word
 from decorrgen.golden.parts import any_leaks, change, overflowed, scaled
@@ -146,14 +146,8 @@ def float_turn(run: FloatRun, a: Values, b: Values, eta: float, c: FloatConstant
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
+    y, leaking, eta, adapting = update
     if adapting:
         float_grow(run, leaking, eta, c)
         float_turn(run, y, y, -eta, c)  # (11)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decorrgen.fixedpoint import Values
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.jit import part
 from decorrgen.golden.lanes import Lanes, Rows, after, product, top_word
 from decorrgen.golden.parts import (
@@ -152,14 +152,8 @@ def float_leak(w: Values, leaking: NDArray[np.bool_], eta: float, c: FloatConsta
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
+    y, leaking, eta, adapting = update
     if adapting:
         w, step = run.w, c.sign * eta
         float_leak(w, leaking, eta, c)

@@ -1,11 +1,7 @@
 """The natural gradient, bit for bit and in float."""
 
-import numpy as np
-from numpy.typing import NDArray
-
-from decorrgen.fixedpoint import Values
 from decorrgen.golden import global_
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.global_ import FACTORS, float_grow, float_turn, update_from
 from decorrgen.golden.jit import part
 from decorrgen.golden.lanes import Lanes, after
@@ -31,14 +27,8 @@ def adapt(run: Run, update: Update, c: Constants) -> Lanes:
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
+    y, leaking, eta, adapting = update
     if adapting:
         f = run.own[FACTORS]
         float_bend(y, f, c.own.f, c)

@@ -1,11 +1,7 @@
 """The nonlinear local rule, bit for bit and in float."""
 
-import numpy as np
-from numpy.typing import NDArray
-
-from decorrgen.fixedpoint import Values
 from decorrgen.golden import local, square
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.jit import part
 from decorrgen.golden.lanes import Lanes, Rows, after, product
 from decorrgen.golden.nonlinear import Nonlinearity, factors, float_bend
@@ -47,14 +43,8 @@ def adapt(run: Run, update: Update, c: Constants) -> Lanes:
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
+    y, leaking, eta, adapting = update
     if adapting:
         f = run.own[0]
         float_bend(y, f, c.own, c)

@@ -3,13 +3,10 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from decorrgen.fixedpoint import Rounder, Rounding, Values, rounder
 from decorrgen.golden import local
 from decorrgen.golden.controls import SHUT
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.jit import drop_bits, part, saturate
 from decorrgen.golden.lanes import (
     Lanes,
@@ -220,15 +217,9 @@ def float_gauge(w: Values, i: int, c: FloatConstants) -> tuple[float, bool]:
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
     """As in the core, each reference keeps the root of the step at which it entered its line."""
+    _, _, eta, adapting = update
     past, gain = run.own, math.sqrt(eta / c.own.float_taps)
     for i in range(2):
         past[_ago(run, _PAST_Z, 0, c), i] = gain * past[_ago(run, _PAST_REFERENCE, c.delay, c), i]

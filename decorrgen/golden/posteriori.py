@@ -3,12 +3,9 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from decorrgen.fixedpoint import Rounder, Rounding, Values, rounder
+from decorrgen.fixedpoint import Rounder, Rounding, rounder
 from decorrgen.golden import local
-from decorrgen.golden.float_state import FloatConstants, FloatRun
+from decorrgen.golden.float_state import FloatConstants, FloatRun, FloatUpdate
 from decorrgen.golden.jit import drop_bits, part
 from decorrgen.golden.lanes import Lanes, isqrt, product, top_word
 from decorrgen.golden.parts import mirrored, scaled
@@ -59,14 +56,8 @@ def adapt(run: Run, update: Update, c: Constants) -> Lanes:
 
 
 @part
-def float_adapt(
-    run: FloatRun,
-    y: Values,
-    leaking: NDArray[np.bool_],
-    eta: float,
-    adapting: bool,
-    c: FloatConstants,
-) -> None:
+def float_adapt(run: FloatRun, update: FloatUpdate, c: FloatConstants) -> None:
+    y, leaking, eta, adapting = update
     x, v, step, q = run.x, run.own[0], c.sign * eta, 0.0
     for i in range(len(y)):
         v[i] = y[i] + step * x[i]  # (43)
@@ -75,4 +66,4 @@ def float_adapt(
     root = (1 + math.sqrt(1 + 4 * q)) / 2  # its square is the denominator of (42)
     for i in range(len(y)):
         v[i] /= root
-    local.float_adapt(run, v, leaking, eta, adapting, c)
+    local.float_adapt(run, FloatUpdate(v, leaking, eta, adapting), c)

@@ -27,14 +27,6 @@ def _link(path: PairPath) -> Signature:
     )
 
 
-def _exchanged(m: Module, ring: Ring, coming: Value, new: Value) -> Value:
-    """Puts `new` into the ring in each turn, and returns the word that it replaces."""
-    turn, (old,) = ring.build(m, coming)
-    with m.If(turn):
-        m.d.sync += ring.registers[0].eq(new)
-    return old
-
-
 class ChainCell(WeightCell):
     """Serves neighbouring taps, the oldest first, and if folded both filters by turns.
 
@@ -86,10 +78,10 @@ class ChainCell(WeightCell):
         if layout.share > 1:
             operand = Signal(new.shape(), name=f"{name}_operand")
             held = ring("held", layout.turns - layout.width)
-            oldest = _exchanged(m, held, strobes["coming"][phase], operand)
+            oldest = held.exchange(m, strobes["coming"][phase], operand)
             m.d.comb += operand.eq(Mux(strobes["newest"][phase + STATE_LEAD], new, oldest))
         passing = ring("passing", layout.width)
-        passed = _exchanged(m, passing, strobes["newest"][phase], oldest)
+        passed = passing.exchange(m, strobes["newest"][phase], oldest)
         drive(m, self.link_out, **{name: stage(m, f"{name}_passed", passed)})
         return operand
 
@@ -154,7 +146,7 @@ class ChainArray(WeightArray):
             word = Signal(direct.shape(), name=f"direct_{index}")
             ring = Ring(path, f"direct_ring_{index}", [word], width * path.centre)
             coming = self._time.during(start + Phase.X - STATE_LEAD, width)
-            direct = _exchanged(m, ring, coming, self.x[index])
+            direct = ring.exchange(m, coming, self.x[index])
         direct = delayed(m, f"direct_delay_{index}", direct, Phase.SUM - Phase.X + 1)
         offset = rounding_offset(path.output_shift, path.rounding)
         values = {

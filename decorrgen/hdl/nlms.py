@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from amaranth import Mux, Value
+from amaranth import Mux, Signal, Value
 
 from decorrgen.hdl.arithmetic import rounding_offset, saturated, truncated
 from decorrgen.hdl.block import stage, wire
-from decorrgen.hdl.history import history
 from decorrgen.hdl.lines import by_channel, by_line
 from decorrgen.hdl.pair import PairLayer
+from decorrgen.hdl.ring import Ring
+from decorrgen.spec.timing import STATE_LEAD
 
 
 class RuleLayer(PairLayer):
@@ -31,10 +32,9 @@ class RuleLayer(PairLayer):
 
     def _gates(self) -> Value:
         """At `stages.y`, those of the sample that the direct path has brought there."""
-        gate, y, at = self.strobes.gate, self.stages.y, self.time.at
+        path, gate, y = self.path, self.strobes.gate, self.stages.y
         assert gate
-        if not (depth := self.path.centre):
+        if not path.centre:
             return gate(y)
-        return history(
-            self.m, self.path, "gates", gate(y), write=at(y), read=at(y - 1), depth=depth
-        )
+        ring = Ring(path, "gates", [Signal(path.gate_bits, name="late_gates")], path.centre)
+        return ring.exchange(self.m, self.time.at(y - STATE_LEAD), gate(y))

@@ -48,6 +48,13 @@ class Ring:
             old = Mux(stage(m, "was_filled", filled), old, 0)
         return turn, split(stage(m, "old", old), self.registers)
 
+    def exchange(self, m: Module, coming: Value, new: Value) -> Value:
+        """Puts `new` into a lone register in each turn, and returns the word that it replaces."""
+        turn, (old,) = self.build(m, coming)
+        with m.If(turn):
+            m.d.sync += self.registers[0].eq(new)
+        return old
+
     def name_of(self, turn: int) -> str:
         """Where a lone register's value for that turn rests between samples, in the Verilog."""
         if self._depth >= FEWEST_IN_MEMORY:

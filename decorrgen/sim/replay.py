@@ -70,7 +70,9 @@ class Replay:
                 least, most = (
                     int(flagged[: at.delivered].sum()) for at in (read.asked, read.answered)
                 )
-                possible = range(least, most + 1)
+                # Past a write that a reset cut short, the golden model cannot know the flags.
+                unknown = max(read.answered.delivered - self.known_until, 0)
+                possible = range(least, most + int(unknown) + 1)
             if read.data not in possible:
                 yield Wrong(f"{name} differs", read.data, possible[0])
 

@@ -24,7 +24,7 @@ from decorrgen.spec.matrix import SUFFIXES, Matrix, matrix_of, names_a_file
 from decorrgen.spec.product import DspSize
 
 DERIVED: Any = None
-_OPTIONAL = {"sample_rate", "clock"}  # these have no default at all
+_NEVER_DERIVED = {"sample_rate", "clock"}  # None, as DERIVED is, but "auto" means nothing for them
 MAX_CHANNELS = 128
 MAX_LAYERS = 8
 MAX_BOOST = 1024
@@ -129,7 +129,9 @@ class Table(BaseModel):
         derived = {name for name, field in cls.model_fields.items() if field.default is DERIVED}
 
         def asks_for_default(name: str, value: object) -> bool:
-            is_auto = isinstance(value, str) and value.lower() == "auto" and name not in _OPTIONAL
+            is_auto = (
+                isinstance(value, str) and value.lower() == "auto" and name not in _NEVER_DERIVED
+            )
             return name in derived and (value is None or is_auto)
 
         return {name: value for name, value in keys.items() if not asks_for_default(name, value)}

@@ -22,7 +22,7 @@ def recorded(x, rate=1000, **options):
 
 
 def test_the_character_of_a_recording():
-    x = gaussian(mixing(3, -30, 100), 50_000) + [0, 0.02, -0.05]
+    x = gaussian(mixing(3, -30, 100), 50_000) + np.array([0, 0.02, -0.05])
     steady = character_of(x, Q15)
     assert (steady.rank, steady.dependent) == (3, [])
     assert (steady.level_dbfs, steady.dc) == pytest.approx((-30, 0.05), rel=0.01)

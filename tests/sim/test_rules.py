@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.bourgeois import UNIFORM_MIXING
 from decorrgen import load_spec
 from tests.cases import (
     CONTROL,
@@ -9,6 +10,7 @@ from tests.cases import (
     EVENTFUL_PAIR,
     KINDS,
     NONLINEAR,
+    PAIRS,
     SEPARATORS,
     random_ports,
     random_spec,
@@ -63,6 +65,15 @@ def test_cross_filters_with_rare_events(keys):
 
 
 @pytest.mark.soak
+@pytest.mark.parametrize("rule", PAIRS)
+@pytest.mark.parametrize("taps", [1, 3, 5, 7, 9])
+@pytest.mark.parametrize("cells", [1, 2, 3, 9, "full"])
+def test_small_double_sided_chains_at_their_full_rate(rule, taps, cells):
+    keys = {"rule": rule, "causal": False, "taps": taps, "array.cells": cells}
+    assert_equal(load_spec(EVENTFUL_PAIR, keys), "icarus", 200)
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize("kind", [*KINDS, *SEPARATORS])
 def test_on_amaranths_simulator(kind):
     base = EVENTFUL if kind in KINDS or kind in NONLINEAR else EVENTFUL_PAIR
@@ -82,7 +93,8 @@ def test_on_amaranths_simulator(kind):
     ids=str,
 )
 def test_a_million_samples_through_a_separator(keys):
-    assert assert_equal(keys, "verilator", 1_000_000).snr_db > 25
+    source = {"mixing": UNIFORM_MIXING.tolist()} if keys["rule"] in NONLINEAR else {}
+    assert assert_equal(keys, "verilator", 1_000_000, source=source).snr_db > 35
 
 
 @pytest.mark.soak
