@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: demo test lint soak mutate test-flows bench bench-hw bench-sweep bench-search bench-rules figures accuracy tools lock clean
+.PHONY: demo test lint soak mutate test-flows bench bench-hw bench-sweep bench-search bench-rules bench-commands figures accuracy tools lock clean
 
 demo: tools
 	$(BIN)/python examples/demo.py build/demo
@@ -40,6 +40,9 @@ bench-search: $(READY)
 
 bench-rules: tools
 	$(BIN)/python -m benchmarks.rules $(ARGS)
+
+bench-commands: tools
+	$(BIN)/python -m benchmarks.commands $(ARGS)
 
 figures: $(READY)
 	$(BIN)/python -m benchmarks.figures $(SPEECH)

@@ -39,6 +39,7 @@ from decorrgen.spec.rules import check_rule
 SMALL_RHO_PER_CHANNEL = 0.1
 # The FIR rule's theory takes y for Gaussian, which it is not from this excess kurtosis on.
 FIR_KURTOSIS = 1.0
+SILENT_THETA = 300  # a source that falls 25 dB below the other
 TRAJECTORY_POINTS = 48
 
 
@@ -176,6 +177,11 @@ def _with_stability(found: Prediction, path: Datapath, stimulus: Synthetic) -> S
     if isinstance(path, PairPath):
         stability = stability_of(path, stimulus.mixtures[0], stimulus.source.centre)
         stable, verdict = stability.stable, stability.verdict
+        if max(stability.theta) > SILENT_THETA:
+            found.notes.append(
+                "each onset after a silence shakes the filters, which the theory leaves out, so "
+                "the true SIR can be tens of dB lower: measure it with `sweep`"
+            )
     else:
         assert isinstance(theory, NonlinearTheory)
         stable, verdict = theory.verdict(path, stimulus)

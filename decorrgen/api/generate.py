@@ -1,6 +1,7 @@
 """`generate`: Verilog, and everything that goes with it."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from decorrgen.api.inputs import Overrides
 from decorrgen.hdl import export_verilog
 from decorrgen.report.folder import SPEC, digests, manifest_for, write_folder
 from decorrgen.report.kit import kit_for
+from decorrgen.sim.vectors import vectors_for
 from decorrgen.spec import Spec, SpecSource, dump_spec, load_spec
 
 
@@ -33,6 +35,9 @@ def generate(
 
 def files_for(spec: Spec) -> tuple[dict[str, Any], dict[str, str]]:
     """The manifest, and the other files' text by name."""
-    verilog = export_verilog(spec)
-    files = verilog | kit_for(spec, list(verilog)) | {SPEC: dump_spec(spec)}
+    with ThreadPoolExecutor(1) as pool:
+        # The golden model loads while Yosys works.
+        exporting = pool.submit(export_verilog, spec)
+        vectors, verilog = vectors_for(spec), exporting.result()
+    files = verilog | kit_for(spec, list(verilog), vectors) | {SPEC: dump_spec(spec)}
     return manifest_for(spec.datapath, list(verilog)) | {"generated": digests(files)}, files

@@ -28,9 +28,9 @@ from decorrgen.spec.pair import PairPath
 
 _MOST_ITERATIONS = 3000
 _STRIDE = 0.15  # of the fastest mode's time constant
-_AT_REST = 1e-5
+_AT_REST, _DIVERGED = 1e-5, 1e3
 # A silent source's output holds the interference that is left, which lowers the step by itself.
-_MOST_PULL = 100
+_RESIDUE = 3e-3
 
 
 class _Mean(NamedTuple):
@@ -63,17 +63,20 @@ def _mean(reference: Spec, stimulus: Stimulus) -> _Mean:
     path = reference.datapath
     assert isinstance(path, PairPath)
     mixture = known(path, stimulus).mixtures[0]
-    blocks = exact_blocks(path, mixture, reference.step.delta)
+    power = np.trace(mixture.lagged(1).mean(axis=0)[0]) * 4.0**reference.input_shift
+    blocks = exact_blocks(
+        path, mixture, reference.step.delta + _RESIDUE * power * (not path.cancels)
+    )
     efforts, trail = [0.0], [path.initial_values]
     for _ in range(_MOST_ITERATIONS):
         _, errors, references, divisors = blocks.moments(trail[-1])
         pull = np.maximum((blocks.gates * references / divisors).mean(axis=0), 1e-30)
         stride = _STRIDE / pull.max()
-        move = stride * blocks.direction(trail[-1]) / len(divisors)
-        if not _AT_REST * _STRIDE < np.abs(move).max() < 1 or np.abs(trail[-1]).max() > 1e3:
+        drift = blocks.direction(trail[-1]) / len(divisors)
+        if not _AT_REST < np.abs(drift / pull).max() < _DIVERGED:
             break
         efforts.append(efforts[-1] + stride)
-        trail.append(trail[-1] - move)
+        trail.append(trail[-1] - stride * drift)
     noise = (blocks.gates * errors * references / divisors**2).mean(axis=0)
     rho = interference(path, np.array(trail), mixture)
     return _Mean(np.array(efforts), rho, trail[-1], pull, noise, float(errors.mean()))
@@ -83,7 +86,7 @@ class PairTheory(SeparationTheory):
     def modes(self, path: Datapath, stimulus: Stimulus) -> Modes:
         """For the limits on the step, a mode's amplitude stands for its pull."""
         power = float(np.trace(input_covariance(path.spec, stimulus)[0]))
-        pull = np.sort(_mean(reference_spec(path.spec), stimulus).pull).clip(max=_MOST_PULL)
+        pull = np.sort(_mean(reference_spec(path.spec), stimulus).pull)
         return Modes(pull, pull, power)
 
     def step_limits(self, path: Datapath, amplitudes: Values) -> tuple[float, float]:
@@ -94,7 +97,7 @@ class PairTheory(SeparationTheory):
         spec, mean = path.spec, _mean(reference_spec(path.spec), stimulus)
         eta = spec.step.size / path.law.divisor(0, 0, 0)
         rounding = weight_rounding(path, precision, eta * math.sqrt(mean.noise.max()))
-        unstable = eta > self.step_limits(path, mean.pull.clip(max=_MOST_PULL))[0]
+        unstable = eta > self.step_limits(path, mean.pull)[0]
         if unstable or rounding is None or np.abs(mean.w).max() > precision.weight_limit:
             return Steady()
         rounded, drift = rounding

@@ -60,7 +60,7 @@ class FixedLayer(Layer):
         if len(marks) or gear != 0:
             shift = self.path.step.gain_bits if gear is IDLE else gear
             constants = constants._replace(marked=len(marks) > 0, gear=shift)
-        kernel = kernel_for(self.rule, self._width, constants)
+        kernel = kernel_for(self.rule, self._width, constants, sample)
         state = self._states, self._shared, self._initial
         return partial(kernel, *state, u, marks, y, status, sample, constants)
 

@@ -44,6 +44,8 @@ from decorrgen.golden.step import GAIN, track_step
 TILE_VALUES = 2048
 # Up to here the loops are so short that it pays to compile the channel count in.
 MAX_FIXED_CHANNELS = 4
+# One stream gains a fifth from that up to here, once it has run for as long as compiling takes.
+MAX_FIXED_IN_A_LONG_STREAM, LONG_STREAM = 16, 1 << 23
 
 
 class Span(NamedTuple):
@@ -140,11 +142,13 @@ def _run_group(
     shared[ALERT_UNTIL], shared[DC_SAMPLES] = alert_until, dc_samples
 
 
-def kernel_for(rule: Any, width: int, c: Constants) -> Callable[..., None]:
+def kernel_for(rule: Any, width: int, c: Constants, sample: int) -> Callable[..., None]:
     """The kernel for groups of `width` runs. Formats are arguments, so a sweep compiles once."""
     if c.counts or c.mirror:
         return _kernel(rule, width, 0, False, True, c.counts, True)
-    fixed_channels = c.channels if c.channels <= MAX_FIXED_CHANNELS else 0
+    long = width == 1 and sample >= LONG_STREAM
+    most = MAX_FIXED_IN_A_LONG_STREAM if long else MAX_FIXED_CHANNELS
+    fixed_channels = c.channels if c.channels <= most else 0
     scales = c.scales or not fixed_channels
     return _kernel(rule, width, fixed_channels, _is_bare(c), scales, False, False)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from decorrgen.explore.cost import cost_of
 from decorrgen.flows.inventory import inventory_of
 from decorrgen.sim.plan import patience
-from decorrgen.sim.vectors import checked_ports, vectors_for
+from decorrgen.sim.vectors import Vectors, checked_ports
 from decorrgen.spec import Spec
 from decorrgen.spec.registers import ORDER_MEANINGS
 from decorrgen.templates import render
@@ -19,7 +19,7 @@ def testbench_of(name: str) -> str:
     return f"sim/{name}_tb.v"
 
 
-def kit_for(spec: Spec, files: list[str]) -> dict[str, str]:
+def kit_for(spec: Spec, files: list[str], vectors: Vectors) -> dict[str, str]:
     """File names and their text. `files` are the core's."""
     name, path, testbench = spec.name, spec.datapath, testbench_of(spec.name)
     templates = {
@@ -34,7 +34,6 @@ def kit_for(spec: Spec, files: list[str]) -> dict[str, str]:
     if path.controlled:
         templates[f"{name}.rdl"] = "rdl", "The registers in SystemRDL"
         templates[f"{name}.h"] = "h", "The registers in C, with functions for a warm start"
-    vectors = vectors_for(spec)
     kinds = ["stimulus", "expected", *["registers"] * path.controlled]
     vector_files = {kind: f"sim/{name}_{kind}.hex" for kind in kinds}
     context = {

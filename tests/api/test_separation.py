@@ -103,6 +103,14 @@ def test_a_sweep_measures_the_sir_that_theory_gives(spec):
     assert row["snr_db"] > 40
 
 
+@pytest.mark.soak
+def test_sources_that_fall_silent_separate_though_theory_is_too_hopeful():
+    (row,) = sweep(CONVOLUTIVE, {"source.variances": [[[1, 0], [0, 1]]]}, runs=8).rows
+    assert row["status"] == "ok"
+    assert row["sir_db"] > 30
+    assert "onset" in analyze(CONVOLUTIVE, source={"variances": [[1, 0], [0, 1]]}).notes[0]
+
+
 def test_a_sweep_of_a_recording_claims_no_sir(tmp_path):
     x = 0.1 * mixed(mixing_of(CAUSAL), turns(40_000, 0.1, 1)[0])[..., 0]
     result = sweep(CONVOLUTIVE, {"step.size": [2**-12]}, tmp_path, input=x, runs=4)

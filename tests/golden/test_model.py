@@ -42,6 +42,17 @@ def test_each_of_many_runs_equals_that_run_alone(model, seed, runs):
         np.testing.assert_array_equal(many.weights[..., run], one.weights)
 
 
+@pytest.mark.soak
+def test_a_long_streams_own_kernel_gives_the_same_bits(monkeypatch):
+    spec = load_spec(EVENTFUL, {"channels": 7})
+    x = stress_codes(spec, 4000)
+    expected, model = GoldenModel(spec).process(x), GoldenModel(spec)
+    monkeypatch.setattr("decorrgen.golden.loop.LONG_STREAM", 1000)
+    outputs = [model.process(chunk) for chunk in np.split(x, 8)]
+    assert np.array_equal(np.concatenate([each.codes for each in outputs]), expected.codes)
+    assert np.array_equal(np.concatenate([each.status for each in outputs]), expected.status)
+
+
 def test_codes_values_and_fxp_are_the_same_input():
     spec = load_spec({"channels": 3})
     fxp = Fxp(gaussian(mixing(3, -20, 5), 500), dtype="fxp-s16/15", rounding="around")
