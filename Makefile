@@ -7,7 +7,8 @@ READY := .venv/installed
 demo: tools
 	$(BIN)/python examples/demo.py build/demo
 
-test: lint tools
+test: $(READY)
+	$(MAKE) -j 2 lint tools
 	$(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: $(READY)

@@ -49,7 +49,7 @@ def test_the_example_specs_load():
         "docs/separation.md",
         "docs/control.md",
         "docs/integration.md",
-        "docs/exploring.md",
+        soak("docs/exploring.md"),
         pytest.param("docs/hardware.md", marks=pytest.mark.flows),
     ],
 )

@@ -50,6 +50,7 @@ def test_says_what_limits_the_design_and_what_to_change(keys, cause, cure):
     assert cure in result.advice
 
 
+@pytest.mark.soak
 def test_prediction_is_within_a_decibel_on_a_random_grid():
     errors = [error for each in errors_db(range(2000, 2008)).values() for error in each]
     assert len(errors) > 50

@@ -2,16 +2,18 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
-from decorrgen import CheckError, Format, InputError, Recording, design, load_spec, run
+from decorrgen import CheckError, Format, InputError, Recording, cosim, design, load_spec, run
 from decorrgen.explore.character import character_of
 from decorrgen.explore.rehearsal import Loop, rehearse
 from decorrgen.explore.tuning import Goal, Tuner
+from decorrgen.sim.simulator import choose_simulator
 from tests.cases import gaussian, mixing
 
 Q15 = Format(16, 15)
@@ -107,6 +109,23 @@ def test_a_goal_out_of_reach_names_the_nearest_miss():
     x = gaussian(mixing(2, -20, 100), 5000)
     with pytest.raises(CheckError, match="the soonest settles in"):
         design(recorded(x), "core", target="xc7", settling_seconds=0.01)
+
+
+def test_given_keys_are_kept_and_the_report_is_written(monkeypatch):
+    monkeypatch.setattr("decorrgen.api.brief.LEAST_SAMPLES", 30_000)
+    monkeypatch.setattr(
+        "decorrgen.api.design.choose_simulator", lambda _: choose_simulator("icarus")
+    )
+    monkeypatch.setattr("decorrgen.api.design.cosim", partial(cosim, simulator="icarus"))
+    monkeypatch.setattr("decorrgen.api.design._COSIM_BUDGET", 1)
+    keys = {"formats.output": "Q4.10", "formats.weight": "Q7.16", "step.size": 2**-8}
+    x = gaussian(mixing(2, -20, 10), 10_000)
+    result = design(recorded(x), "core", target="xc7", headroom_db=0, overrides=keys)
+    written = load_spec("core/spec.toml")
+    assert (str(written.formats.weight), written.step.size) == ("Q7.16", 2**-8)
+    assert (result.mismatches, result.correlation < 0.05, result.core.dsp > 0) == (0, True, True)
+    assert "This flow gives no timing" in result.report.read_text()
+    assert "to save time" in result.notes[-1]
 
 
 @pytest.mark.soak

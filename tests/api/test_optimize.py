@@ -30,6 +30,7 @@ def test_matches_enumeration():
     assert free.cost.cost == pytest.approx(cheapest, rel=0.02)
 
 
+@pytest.mark.soak
 def test_several_inputs_must_all_pass():
     loud, quiet = ({"level_dbfs": level} for level in (-14, -32))
     alone, both = (optimize(FAST, max_loss_db=0.5, sources=s) for s in ([loud], [loud, quiet]))

@@ -94,7 +94,7 @@ def test_quiet_input_is_told_the_shift_that_cures_it():
 
 def test_dependent_channels_are_named_and_no_shift_is_offered(codes):
     (note,) = run(THREE, codes[:, [0, 1, 0]]).notes
-    assert "rank 2 of 3: channels 0, 2 are" in note
+    assert "rank 2 of 3, and cannot all be whitened: channel 2 = channel 0" in note
 
 
 def test_silence_runs():

@@ -6,12 +6,12 @@ from decorrgen import load_spec, synth
 from decorrgen.api import synth as synth_module
 from decorrgen.explore.cost import cost_of
 from decorrgen.hdl import export_verilog
-from tests.cases import EVENTFUL, TINY, random_spec
+from tests.cases import EVENTFUL, TINY, random_spec, soak
 
 OSU018 = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
 
 
-@pytest.mark.parametrize("keys", [{}, {"channels": 3, "array.cells": 1}])
+@pytest.mark.parametrize("keys", [{}, soak({"channels": 3, "array.cells": 1})])
 def test_the_netlist_equals_the_golden_model_from_an_unknown_state(liberty, keys):
     found = synth(TINY, "asic", liberty=liberty, samples=150, overrides=keys)
     assert (found.passed, found.samples, found.mismatches) == (True, 150, 0)

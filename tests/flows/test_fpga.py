@@ -10,10 +10,10 @@ from decorrgen.flows.core import implement_core
 from decorrgen.flows.gates import simulate_gates
 from decorrgen.flows.parts import ECP5, LOGIC, UP5K, XC7
 from decorrgen.hdl import export_verilog
-from tests.cases import KINDS, SEPARATORS, TINY, random_spec
+from tests.cases import KINDS, SEPARATORS, TINY, random_spec, soak
 
 
-@pytest.mark.parametrize("target", ["ice40-up5k", "ecp5-85k"])
+@pytest.mark.parametrize("target", ["ice40-up5k", soak("ecp5-85k")])
 def test_a_core_is_routed_once_and_held_to_its_clock(cli, target):
     Path("tiny.toml").write_text(tomli_w.dumps(TINY))
     command = "synth", "tiny.toml", "--target", target, "--set", "array.cells=1"
@@ -31,6 +31,7 @@ def test_a_core_is_routed_once_and_held_to_its_clock(cli, target):
     assert found["folder"] in too_fast.out
 
 
+@pytest.mark.flows
 def test_on_7_series_each_product_takes_one_dsp_with_its_registers():
     keys = {"channels": 2, "array.cells": 1}
     found = synth(keys, "xc7")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from decorrgen import GoldenModel, Status, load_spec
-from tests.cases import KINDS, gaussian, mixing, soak, whiteness_error
+from tests.cases import KINDS, gaussian, mixing, whiteness_error
 
 
 @pytest.mark.parametrize("channels", [2, 4, 8])
@@ -62,16 +62,13 @@ OTHERS = {
     # The default is 32 times smaller, to be safe on speech.
     "fir": {"rule": "fir", "step.size": 2**-7},
 }
-SITUATIONS = [
-    (channels, level) if (channels, level) == (8, -50) else soak(channels, level)
-    for channels in (4, 8)
-    for level in (-12, -30, -50)
-]
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("abuse", ABUSES)
 @pytest.mark.parametrize("kind", OTHERS)
-@pytest.mark.parametrize(("channels", "level"), SITUATIONS)
+@pytest.mark.parametrize("channels", [4, 8])
+@pytest.mark.parametrize("level", [-12, -30, -50])
 def test_so_does_every_other_rule(kind, abuse, channels, level):
     assert error_after(abuse, channels, level, OTHERS[kind]) < 0.05
 
@@ -84,11 +81,13 @@ def test_the_default_fir_core_recovers_more_slowly(abuse, channels, within, leve
     assert error_after(abuse, channels, level, KINDS["fir"], within=within) < 0.05
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("kind", ["cascade", "negative step", "fir"])
 def test_the_delayed_symmetric_rules_latch_up_without_the_restart(kind):
     assert error_after("silence", 8, -12, OTHERS[kind] | {"guard.restart": False}) > 1
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("kind", OTHERS)
 def test_every_rule_holds_a_dead_channel_and_keeps_the_others_white(kind):
     x = ABUSES["dead channel"](gaussian(mixing(8, -45, 20), 600_000))

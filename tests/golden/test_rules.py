@@ -25,7 +25,7 @@ BARE = {"channels": 3, "remove_dc": False, "array.update_delay": 0, "step.normal
 
 
 @pytest.mark.parametrize("kind", ["local", *KINDS, *SEPARATORS])
-@pytest.mark.parametrize("seed", [*range(6), *map(soak, range(6, 60))])
+@pytest.mark.parametrize("seed", [*range(3), *map(soak, range(3, 60))])
 def test_golden_model_is_the_documented_arithmetic(kind, seed):
     spec = random_spec(100 + seed, kind=kind)
     x, model = (
@@ -42,7 +42,7 @@ def test_golden_model_is_the_documented_arithmetic(kind, seed):
 
 @pytest.mark.parametrize(
     "kind",
-    ["cascade", "convolutive", *map(soak, ("global", "posteriori", "fir", "nlms", *NONLINEAR))],
+    ["convolutive", *map(soak, ("cascade", "global", "posteriori", "fir", "nlms", *NONLINEAR))],
 )
 def test_many_runs_in_chunks_equal_each_run_whole(kind):
     """The fast kernels against the one that co-simulation checks."""
@@ -84,6 +84,7 @@ def test_the_float_a_posteriori_rule_solves_40(eta):
         np.testing.assert_allclose(model.weights, before + eta * (np.eye(3) - np.outer(y, y)))
 
 
+@pytest.mark.soak
 def test_the_golden_a_posteriori_rule_is_stable_where_the_local_one_is_not():
     x = gaussian(mixing(3, -10, 10), 20_000)
 

@@ -6,7 +6,7 @@ from amaranth import ClockDomain, Module
 from amaranth.sim import Simulator
 
 from decorrgen import Decorrelator, GoldenModel, load_spec
-from tests.cases import EVENTFUL, stress_codes
+from tests.cases import EVENTFUL, soak, stress_codes
 
 
 def simulate(spec, bench):
@@ -79,9 +79,9 @@ def test_stated_update_delay_is_the_measured_one(cells):
 @pytest.mark.parametrize(
     "keys",
     [
-        {},
+        soak({}),
         {"array.update_delay": 0, "step.normalize": False},
-        {"channels": 4, "array.cells": 1, "step.normalize": False},
+        soak({"channels": 4, "array.cells": 1, "step.normalize": False}),
     ],
 )
 def test_a_reset_at_any_phase_is_a_fresh_start(keys):

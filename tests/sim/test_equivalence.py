@@ -39,12 +39,12 @@ def test_most_negative_input_on_three_12_bit_lanes_with_every_event(simulator):
     assert_equal(EVENTFUL, simulator, 300, input=x)
 
 
-@pytest.mark.parametrize("seed", [*range(4), *map(soak, range(4, 8))])
+@pytest.mark.parametrize("seed", [*range(2), *map(soak, range(2, 8))])
 def test_random_specs_on_icarus(seed):
     assert_equal(random_spec(seed), "icarus", 300, seed=seed, source={"level_dbfs": -3})
 
 
-@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("normalize", [soak(True), False])
 def test_no_update_delay(normalize):
     spec = load_spec(EVENTFUL, {"array.update_delay": 0, "step.normalize": normalize})
     assert_equal(spec, "icarus", 300)
@@ -55,14 +55,14 @@ def test_no_update_delay(normalize):
     [
         soak(5, 1, "verilator", {}),
         (3, 1, "amaranth", {"step.normalize": False}),
-        (4, 1, "icarus", {"array.update_delay": 0, "step.interval": 8}),
+        soak(4, 1, "icarus", {"array.update_delay": 0, "step.interval": 8}),
         (5, 2, "icarus", {}),  # a short first pass
         soak(4, 4, "icarus", {"array.shared_products": False}),
         # A line longer than the wait after a reset.
         soak(12, 12, "verilator", {"step.normalize": False}),
         (5, 7, "icarus", {}),  # a short last line
-        (3, 4, "amaranth", {"step.normalize": False}),
-        (4, 6, "icarus", {"array.clock": 1e6, "array.sample_rate": 1e4}),  # no overlap
+        soak(3, 4, "amaranth", {"step.normalize": False}),
+        soak(4, 6, "icarus", {"array.clock": 1e6, "array.sample_rate": 1e4}),  # no overlap
     ],
 )
 def test_folded_arrays(channels, cells, simulator, keys):
@@ -80,7 +80,7 @@ def test_folded_arrays(channels, cells, simulator, keys):
             "icarus",
             {"step.normalize": False, "array.cells": 4, "formats.weight": "Q4.33", **MATRIX},
         ),
-        ("verilator", {"channels": 5, "array.cells": 2, **EVERY_OPTION}),
+        soak("verilator", {"channels": 5, "array.cells": 2, **EVERY_OPTION}),
     ],
 )
 def test_random_register_traffic(simulator, keys):

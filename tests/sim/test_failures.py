@@ -8,7 +8,7 @@ import pytest
 import tomli_w
 
 from decorrgen import cosim, generate, load_spec
-from tests.cases import EVENTFUL
+from tests.cases import EVENTFUL, soak
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,9 @@ def check(pristine, cli):
     return edited
 
 
-@pytest.mark.parametrize(("simulator", "bit"), [("icarus", 16), ("verilator", 16), ("icarus", 31)])
+@pytest.mark.parametrize(
+    ("simulator", "bit"), [("icarus", 16), soak("verilator", 16), soak("icarus", 31)]
+)
 def test_one_flipped_bit_is_named_and_leaves_a_waveform(check, simulator, bit):
     """Bit 16 is channel 1's last; bit 31 is only its sign extension."""
     flip = rf"""reg [31:0] count;
@@ -70,9 +72,12 @@ FAULTS = {
         "stalls and resets, reset",
     ),
 }
+SLOW_FAULTS = ("reset only at power-up", "ignores the source", "status pin stuck", "never starts")
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault", [soak(fault) if fault in SLOW_FAULTS else fault for fault in FAULTS]
+)
 def test_a_faulty_core_fails(check, fault):
     *edit, message = FAULTS[fault]
     result = check(*edit)
@@ -100,6 +105,7 @@ def test_verilator_starts_from_random_state(check):
     assert result.json["first_mismatch"]["test"] == "the signal"
 
 
+@pytest.mark.soak
 def test_a_slow_core_that_overruns_its_output_queue_fails():
     spec = load_spec(EVENTFUL, {"channels": 9, "array.cells": 1, "step.normalize": False})
     file = generate(spec, "core").folder / "whitener_flow.v"
@@ -130,6 +136,7 @@ def test_a_simulation_that_ends_early_fails(check):
     assert "the output stops" in result.json["failure"]
 
 
+@pytest.mark.soak
 def test_a_mismatch_is_reported_though_its_waveform_cannot_be_written(check):
     result = check(*FAULTS["pins swapped"][:3], "--waveform-folder", "eventful.toml")
     assert (result.status, result.json["waveform"]) == (1, None)

@@ -28,11 +28,11 @@ SMALL = {"channels": 2}
 @pytest.mark.parametrize(
     "keys",
     [
-        KINDS["global"] | SMALL | BOOST,
+        soak(KINDS["global"] | SMALL | BOOST),
         KINDS["posteriori"] | SMALL | NEGATIVE | {"step.interval": 2},
         KINDS["fir"] | SMALL | MARKS | {"taps": 3, "array.cells": 2},
         {"layers": 3, "cascade.turns": [30, 17, 5], "array.cells": 1} | SMALL | FIXED | CONTROL,
-        SEPARATORS["easi"] | SMALL,
+        SEPARATORS["easi"] | SMALL | BOOST,
         soak(SEPARATORS["natural-gradient"] | CONTROL | MARKS | {"nonlinearity": "clip"}),
         soak(SEPARATORS["nonlinear-local"] | FIXED | {"nonlinearity": "sign", "layers": 2}),
         soak(KINDS["global"] | CONTROL | MARKS | {"array.update_delay": 0}),

@@ -3,17 +3,18 @@ import tomllib
 import pytest
 
 from decorrgen import InputError, dump_spec, load_spec
-from tests.cases import KINDS, random_spec
+from tests.cases import KINDS, SEPARATORS, random_spec
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("kind", ["local", *KINDS])
+@pytest.mark.parametrize("kind", ["local", *KINDS, *SEPARATORS])
 def test_a_resolved_spec_leaves_nothing_to_defaults(seed, kind, tmp_path):
     spec = random_spec(seed, kind=kind)
     (tmp_path / "spec.toml").write_text(dump_spec(spec))
     assert load_spec(tmp_path / "spec.toml") == spec
     assert "auto" not in dump_spec(spec)
-    foreign = {"taps", "cascade"} - {{"fir": "taps", "cascade": "cascade"}.get(kind)}
+    foreign = {"taps", "causal", "nonlinearity"} - set(spec.own_keys)
+    foreign |= {"cascade"} if spec.layers == 1 else set()
     assert tomllib.loads(dump_spec(spec)).keys() == type(spec).model_fields.keys() - foreign
 
 
