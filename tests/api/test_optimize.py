@@ -11,6 +11,7 @@ from tests.cases import gaussian, mixing
 FAST = {"channels": 3, "remove_dc": False, "step": {"normalize": False, "size": 2**-6}}
 
 
+@pytest.mark.soak
 def test_the_written_spec_is_cheaper_holds_on_a_new_seed_and_cosimulates(cli, spec_file):
     result = cli("optimize", spec_file, "--max-loss-db", 0.5, "-o", "best.toml", "--json")
     assert (result.status, result.json["passed"]) == (0, True)

@@ -17,7 +17,16 @@ from systemrdl import RDLCompiler, RegNode
 from decorrgen import GoldenModel, generate, load_spec
 from decorrgen.golden.registers import RegisterModel
 from decorrgen.sim import toolchain
-from tests.cases import CONTROL, EVENTFUL, EVERY_OPTION, KINDS, SEPARATORS, soak, stress_codes
+from tests.cases import (
+    CONTROL,
+    EVENTFUL,
+    EVERY_OPTION,
+    KINDS,
+    NONLINEAR,
+    SEPARATORS,
+    soak,
+    stress_codes,
+)
 
 SPECS = {
     "plain": load_spec({"name": "plain", "channels": 2}),
@@ -249,7 +258,8 @@ def assert_header_carries_a_state(spec):
 
 
 @pytest.mark.parametrize(
-    "kind", ["fir", *map(soak, ("global", "posteriori", "cascade", *SEPARATORS))]
+    "kind",
+    ["nlms", *map(soak, ("fir", "global", "posteriori", "cascade", "convolutive", *NONLINEAR))],
 )
 def test_every_rules_testbench_and_registers(kind, monkeypatch):
     own = {
