@@ -80,13 +80,16 @@ def _explain_dependence(brief: Brief, spec: Spec) -> str:
     lost = {each.channel for each in found.dependent}
     free = [str(column) for i, column in enumerate(brief.columns) if i not in lost]
     which = "; ".join(each.describe(brief.names) for each in found.dependent)
+    tied = (
+        f", and after {brief.loop.samples:,} samples its outputs still correlate by "
+        f"{course.correlations[-1, 0]:.2f}"
+    )
     return (
         f"{brief.title} cannot be whitened: it has rank {found.rank} of {found.channels}, "
-        f"as {which}. A core raises its gain in each empty direction until the leak holds it, and "
-        f"so amplifies rounding noise: here, after {brief.loop.samples:,} samples, outputs still "
-        f"correlate by {course.correlations[-1, 0]:.2f}"
-        + f". Leave the dependent channels out with --columns {','.join(free)}"
-        * (len(free) > 1)
+        f"as {which}. A core raises its gain in each empty direction until the leak holds it, "
+        "so it gives out rounding noise or nothing there"
+        + tied * any(each.on for each in found.dependent)
+        + f". Leave those channels out with --columns {','.join(free)}" * (len(free) > 1)
     )
 
 

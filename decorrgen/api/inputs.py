@@ -13,6 +13,7 @@ from decorrgen.fixedpoint import Format, Loss, Samples, to_codes
 from decorrgen.progress import progress_bar
 from decorrgen.signals import OpenRecording, Recording, Signal, SignalSource, open_recording
 from decorrgen.signals.moments import Moments
+from decorrgen.signals.signal import UNGATED
 from decorrgen.spec import Datapath, SpecSource, read_keys
 from decorrgen.spec.files import KeySource, split_source_keys
 
@@ -57,8 +58,7 @@ def open_input(source: SignalSource, path: Datapath, gate: SignalSource | None) 
 
 
 def gate_notes(signal: Signal, path: Datapath) -> list[str]:
-    ungated = "there is no gate, so both filters always adapt, and cancel the wanted source too"
-    return [ungated] * bool(path.gate_bits and signal.gate is None)
+    return [UNGATED] * bool(path.gate_bits and signal.gate is None)
 
 
 class Survey:

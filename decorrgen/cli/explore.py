@@ -82,8 +82,7 @@ def analyze(as_json: bool, **arguments: Any) -> None:
         f"cost       {result.cost.dsp:,} DSP blocks, about {result.cost.lut:,} LUTs, "
         f"{result.cost.stored_bits:,} stored bits",
         f"products   {result.cost.multiplier_sizes}",
-        "",
-        result.advice,
+        *["", result.advice] * (result.advice != getattr(result, "verdict", None)),
     ]
     show(result, as_json, lines)
 
@@ -110,7 +109,7 @@ def _separation(result: Any) -> Iterator[str]:
         for each in stability.conditions:
             if each.applies:
                 outcome = "holds" if each.holds else "fails"
-                yield f"({each.equation}) {outcome} {each.statement}: {each.value:.4g}"
+                yield f"({each.equation}) {outcome}: {each.statement}; the figure is {each.value:.4g}"
     yield f"SIR        {decibels(result.predicted_sir_db)}; rho is 1 / SIR"
 
 

@@ -10,6 +10,7 @@ from decorrgen.errors import InputError
 from decorrgen.explore.stimulus import Recorded, Stimulus, Synthetic
 from decorrgen.fixedpoint import Format, to_values
 from decorrgen.signals import SignalSource, holds_codes, load_source, open_recording
+from decorrgen.signals.signal import UNGATED
 from decorrgen.signals.source import random_stream
 from decorrgen.spec import Spec, load_spec
 from decorrgen.spec.files import split_source_keys
@@ -49,7 +50,7 @@ class Experiment:
                 source.mixture(spec.channels, scale, self.seed, 0)
                 self._stimuli[key] = Synthetic(source, spec.channels, self.runs, self.seed, scale)
             else:
-                self._stimuli[key] = self._load(self.recording, spec.channels, scale)
+                self._stimuli[key] = self._load(self.recording, spec, scale)
         return spec, self._stimuli[key]
 
     @property
@@ -57,19 +58,21 @@ class Experiment:
         """What was decided in reading the recording."""
         return list(dict.fromkeys(note for each in self._stimuli.values() for note in each.notes))
 
-    def _load(self, recording: SignalSource, channels: int, scale: Format) -> Recorded:
+    def _load(self, recording: SignalSource, spec: Spec, scale: Format) -> Recorded:
         # Integer codes keep the meaning they have in the spec as written.
         written = Format.parse(str(self.spec_keys.get("formats", {}).get("input", "Q1.15")))
         fmt = written if holds_codes(recording) else scale.with_bits(written.bits)
-        signal = open_recording(recording, channels, fmt)
-        if signal.samples * channels > MAX_RECORDING_VALUES:
+        signal = open_recording(recording, spec.channels, fmt)
+        if signal.samples * spec.channels > MAX_RECORDING_VALUES:
             raise InputError(
                 f"the recording has more than {MAX_RECORDING_VALUES:,} values: give an excerpt"
             )
         values = np.concatenate([to_values(chunk, fmt) for chunk in signal.chunks()])
         if np.abs(values).max() > 2**20 * scale.full_scale:
             raise InputError("the recording is far beyond the range of formats.input: scale it")
-        return Recorded(values, self.runs, self.seed, signal.notes)
+        return Recorded(
+            values, self.runs, self.seed, signal.notes + (UNGATED,) * bool(spec.datapath.gate_bits)
+        )
 
 
 def check_samples(samples: int | None) -> None:

@@ -17,7 +17,7 @@ def level_notes(path: Datapath, covariance: Values, leaked: bool) -> list[str]:
     if not np.isfinite(covariance).all():
         return []
     spec = path.spec
-    if not path.shares_normaliser:
+    if path.cross_filters:
         return _floor_notes(path, float(np.diag(covariance).min()) * 4.0**spec.input_shift)
     powers, directions = np.linalg.eigh(covariance)
     dependent = dependences(covariance, path.input.lsb)

@@ -133,7 +133,7 @@ class _Core:
 
     def match(self, reference: FloatModel) -> None:
         """A nonlinear rule finds the sources in any order and sign, which rounding can change."""
-        if self._path.separates and self._path.shares_normaliser:
+        if self._path.separates and not self._path.cross_filters:
             ours, theirs = (np.moveaxis(each.overall, -1, 0) for each in (self.model, reference))
             shares = ours @ np.linalg.pinv(np.nan_to_num(theirs, posinf=0, neginf=0))
             order = np.abs(shares).argmax(axis=2, keepdims=True)
@@ -165,7 +165,7 @@ class _Core:
     def _diagonals(self) -> Values:
         """Of each layer's centre tap, [layers, runs, channels]. A sound one is positive."""
         path, w = self._path, self.model.weights
-        if not path.shares_normaliser:  # a cross filter has no diagonal
+        if path.cross_filters:  # a cross filter has no diagonal
             return np.asarray(np.abs(w).sum(axis=0).T[np.newaxis])
         centres = w.reshape(len(path.layers), path.taps, *w.shape[-3:])[:, path.taps // 2]
         diagonals = np.diagonal(centres, axis1=1, axis2=2)

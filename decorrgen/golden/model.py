@@ -69,7 +69,7 @@ class Model:
         For the FIR rule it is rho_T, (58), and Rxx has a first axis of 2 taps - 1 lags, from 0.
         """
         n, taps = self.spec.channels, self.spec.taps
-        if not self._path.shares_normaliser:
+        if self._path.cross_filters:
             raise InputError(f'rule = "{self.spec.rule}" does not whiten: measure its `sir_db`')
         lags = (2 * taps - 1,) if taps else ()
         w = self.overall if self.runs else self.overall[..., np.newaxis]

@@ -16,6 +16,7 @@ MAX_SAMPLES = 10**12
 Chunks = Iterator[NDArray[Any]]
 # [samples, 2], and repeated for ever: where each canceller may adapt.
 Gate = NDArray[np.bool_]
+UNGATED = "there is no gate, so both filters always adapt, and cancel the wanted source too"
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Spec(Table):
     @property
     def step_varies(self) -> bool:
         scheduled = self.step.boost > 1 or bool(self.cascade.turns)
-        normalised = self.step.normalize and self.path_type.shares_normaliser
+        normalised = self.step.normalize and not self.path_type.cross_filters
         return normalised or self.control != "none" or scheduled
 
     def usual_source(self) -> dict[str, object]:

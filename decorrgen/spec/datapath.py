@@ -93,7 +93,7 @@ class Datapath:
     equation: str
     aim = "On stationary input the outputs settle to unit power and no correlation"
     law: Law = InputLaw()
-    shares_normaliser = True  # whether one normalised step serves all the channels
+    cross_filters = False  # whether W is two of those, each of which normalises its own step
     keeps_sign = True  # whether W's diagonal must keep the step's sign
     separates = False  # whether its error is interference, and not a want of whiteness
     gate_bits = 0  # of s_axis_tuser

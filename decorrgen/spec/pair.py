@@ -76,8 +76,8 @@ def chains(taps: int) -> Sequence[Chains]:
 
 
 class PairPath(Datapath):
-    shares_normaliser = keeps_sign = False
-    separates = True
+    keeps_sign = False
+    cross_filters = separates = True
     cancels: bool  # whether the reference and the power are of x, and not of y
     layout: Chains
 
