@@ -108,8 +108,8 @@ def _separation(result: Any) -> Iterator[str]:
         )
         for each in stability.conditions:
             if each.applies:
-                outcome = "holds" if each.holds else "fails"
-                yield f"({each.equation}) {outcome}: {each.statement}; the figure is {each.value:.4g}"
+                outcome = f"({each.equation}) {'holds' if each.holds else 'fails'}"
+                yield f"{outcome}: {each.statement}; the figure is {each.value:.4g}"
     yield f"SIR        {decibels(result.predicted_sir_db)}; rho is 1 / SIR"
 
 
