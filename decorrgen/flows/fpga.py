@@ -18,7 +18,7 @@ from decorrgen.sim.bench import Design
 from decorrgen.spec.ports import Port
 
 _WRAPPER = "_pins"
-NETLIST = "netlist.json"
+NETLIST, _CHECKED = "netlist.json", "checked.report"
 _CELLS, _DSPS, _PACKED, _ROUTED = (f"{n}.report" for n in ("cells", "dsps", "packed", "routed"))
 
 
@@ -29,9 +29,12 @@ def implement(design: Design, ports: Sequence[Port], part: Part, seed: int | Non
         sources[f"{_WRAPPER}.v"] = _wrapper(design.top, ports)
     # No package has pins for the data, which in a real design stays inside the chip.
     unpinned = " ".join(f"{_WRAPPER}/w:{port.name}" for port in ports if port.bits > 1)
+    synthesis = f"{part.synthesis} -top {_WRAPPER if router else design.top}"
+    if step := part.step_after_dsps:
+        synthesis = f"{synthesis} -run :{step}; tee -o {_CHECKED} check; {synthesis} -run {step}:"
     script = f"""
         read_verilog {" ".join(sources)}
-        {part.synthesis} -top {_WRAPPER if router else design.top}
+        {synthesis}
         tee -o {_CELLS} stat -json
         json -o {_DSPS} t:{part.dsp}
     """
@@ -43,6 +46,10 @@ def implement(design: Design, ports: Sequence[Port], part: Part, seed: int | Non
         log = (folder / programs.YOSYS_LOG).read_text(errors="replace")
         if conflict := re.search("Driver-driver conflict.*", log):
             raise CheckError(f"Yosys broke the design: {conflict[0][:200]}")
+        if step and re.search(r"_hard\d* .*has no driver", (folder / _CHECKED).read_text()):
+            raise CheckError(
+                f'Yosys lost a bit of a product: array.dsp_size = "{part.dsp_size}" prevents that'
+            )
         if router:
             _nextpnr(folder, router, "packing", _PACKED, "--pack-only")
             utilisation = _utilisation(folder, router)

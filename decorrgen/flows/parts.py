@@ -64,6 +64,7 @@ class Part:
     flip_flops: Mapping[str, int]
     block_rams: Mapping[str, int]
     router: Router | None = None
+    step_after_dsps: str | None = None  # of the synthesis script, if its DSP packing needs a check
     usual_clock: float = 100e6  # in Hz: one that routed cores meet with room to spare
 
 
@@ -105,6 +106,7 @@ UP5K = Part(
     name="ice40-up5k",
     title="iCE40 UP5K",
     synthesis="synth_ice40 -dsp",
+    step_after_dsps="map_ram",
     usual_clock=24e6,
     dsp_size=DspSize(16, 16),
     dsp="SB_MAC16",

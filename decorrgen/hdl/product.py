@@ -39,6 +39,8 @@ def multiply(m: Module, name: str, a: Value, b: Value, product: Product) -> Valu
         shift = tile.a.start + tile.b.start + tile.doubled
         if tile.hard:
             label = f"{name}_hard{len(hard) or ''}"
+            if product.dsp and product.dsp.narrow < _ICE40_BITS:
+                left, right = _at_full_width(left), _at_full_width(right)
             left, right = stage(m, f"{label}_a", left), stage(m, f"{label}_b", right)
             hard.append(_Term(stage(m, label, with_sign(left) * with_sign(right)), shift))
         else:
@@ -70,6 +72,17 @@ def times(value: Value, factor: int) -> Value:
 def _piece(operand: Value, bits: range) -> Value:
     piece = operand[bits.start : bits.stop]
     return piece.as_signed() if bits.stop == len(operand) else piece
+
+
+def _at_full_width(operand: Value) -> Value:
+    """The same, with a top bit that Yosys 0.71 cannot tell is redundant until it maps the logic.
+
+    If it narrows a product and then packs that into an iCE40 DSP block, it leaves the register's
+    top bit undriven.
+    """
+    never = operand[:-1].xor() & ~operand[:-1].any()
+    whole = Cat(operand[:-1], operand[-1] | never)
+    return whole.as_signed() if operand.shape().signed else whole
 
 
 def _rows(value: Value, factor: int) -> list[_Term]:

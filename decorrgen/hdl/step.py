@@ -45,8 +45,9 @@ class Step(Block):
             gain, take = scheduled(m, path.schedule, gain, self.recall, settle), self.recall
         with m.If(take):
             m.d.sync += self.minus_gain.eq(wrapped(wire(m, "negated", -gain), len(self.minus_gain)))
-        plan = path.square(len(self.minus_gain))
-        drive(m, self, gain_square=multiply(m, "square", self.minus_gain, self.minus_gain, plan))
+        if not path.cross_filters:
+            plan, gain = path.square(len(self.minus_gain)), self.minus_gain
+            drive(m, self, gain_square=multiply(m, "square", gain, gain, plan))
 
 
 class FixedStep(Step):

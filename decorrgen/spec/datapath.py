@@ -355,7 +355,9 @@ class Datapath:
         return Counter({scaling: factors * len(self.layout.lines) * self.step.varies})
 
     def _step_products(self) -> Counter[Product]:
-        found = Counter({self.square(self.step.gain_bits): int(self.step.varies)})
+        # Cross filters have no identity term and no leak, and so no use for gain^2.
+        squares = self.step.varies and not self.cross_filters
+        found = Counter({self.square(self.step.gain_bits): int(squares)})
         if normaliser := self.step.normaliser:
             for symbol, power in normaliser.powers.items():
                 bits = min(power.operand.bits, (self.x if symbol == "x" else self.output).bits)

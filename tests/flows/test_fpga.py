@@ -59,6 +59,18 @@ def test_the_ice40_netlist_keeps_every_product():
     assert netlist.count("  SB_MAC16 #") == spec.datapath.dsp_count == 6
 
 
+@pytest.mark.flows
+@pytest.mark.parametrize("keys", [{"rule": "fir", "taps": 1}, {"rule": "nlms", "taps": 1}])
+def test_an_operand_with_a_spare_sign_bit_survives_ice40_synthesis_or_is_refused(keys):
+    keys = keys | {"channels": 2, "remove_dc": False}
+    keys |= {"formats": {"input": "Q1.11", "multiplier_bits": 14}}
+    simulate_netlist(
+        load_spec(keys, {"array.dsp_size": "16x16"}), UP5K, "share/ice40/cells_sim.v", 150
+    )
+    with pytest.raises(CheckError, match="lost a bit"):
+        implement_core(load_spec(keys), UP5K, None)
+
+
 def test_too_many_dsps_are_refused_at_once_with_a_cure(cli):
     Path("big.toml").write_text("channels = 32\n")
     result = cli("synth", "big.toml", "--target", "ecp5-85k")
@@ -121,7 +133,8 @@ def test_ice40_netlists_of_random_specs(seed):
 @pytest.mark.parametrize("name", ["audio16", "eeg64", "separator256"])
 def test_ice40_netlists_with_the_examples_formats(name):
     example = Path(__file__).parents[2] / f"examples/{name}.toml"
-    spec = load_spec(example, {"channels": 3, "step.interval": 4})
+    smaller = {"taps": 12} if "separator" in name else {"channels": 3, "step.interval": 4}
+    spec = load_spec(example, smaller)
     simulate_netlist(spec, UP5K, "share/ice40/cells_sim.v", 150)
 
 
