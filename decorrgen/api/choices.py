@@ -71,7 +71,7 @@ def _input_shift(brief: Brief) -> tuple[int, str]:
     shift = min(max(math.floor(-math.log2(strongest * max(brief.loop.gains))), 0), 24)
     return shift, (
         f"{shift}: the largest at which the strongest direction stays below unit power, "
-        "so that W = I starts near its goal and no output clips."
+        "so that W = I starts near its goal, and not beyond it."
     )
 
 
@@ -95,10 +95,14 @@ def _explain_dependence(brief: Brief, spec: Spec) -> str:
 
 def _refuse_misfit(brief: Brief, keys: dict[str, Any], context: str) -> None:
     if part := PARTS.get(brief.target):
+        shortened = (
+            {} if brief.fixed.keys() & set(FORMAT_KEYS) - {"formats.input"} else _SHORT_WORDS
+        )
         try:
-            refuse_sure_overflow(_SHORT_WORDS | keys | brief.fixed, part)
+            refuse_sure_overflow(shortened | keys | brief.fixed, part)
         except CheckError as error:
-            raise CheckError(f"{context}even with short words {error}") from None
+            words = "even with short words " * bool(shortened)
+            raise CheckError(f"{context}{words}{error}") from None
 
 
 def _rule_and_step(brief: Brief, base: dict[str, Any]) -> tuple[Candidate, list[Candidate]]:

@@ -76,6 +76,9 @@ def test_a_part_that_is_too_small_is_refused_with_the_shortage():
     x = gaussian(mixing(16, -20, 10), 2000)
     with pytest.raises(CheckError, match=r"needs \d+ DSP blocks of 8"):
         design(recorded(x, 2_000_000), "core", target="ice40-up5k")
+    wide = {"formats.multiplier_bits": 24}
+    with pytest.raises(CheckError, match=r"^the core does not fit"):
+        design(recorded(x, 2_000_000), "core", target="ice40-up5k", overrides=wide)
 
 
 @pytest.mark.parametrize(

@@ -238,6 +238,7 @@ def assert_header_carries_a_state(spec):
 
     trained, fresh = GoldenModel(spec), GoldenModel(spec)
     trained.process(stress_codes(spec, 500))
+    trained.process(stress_codes(spec, 2500)[:200])  # its calm beginning, to get past any restart
     port = RegisterModel(trained)
     with subprocess.Popen(
         "./driver", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
