@@ -15,9 +15,9 @@ from tests.cases import KINDS, soak
     ("keys", "source"),
     [
         ({}, {"feedback": 0.7}),
-        (KINDS["global"], {"spread": 1000}),
-        (KINDS["posteriori"], {}),
-        ({"rule": "fir", "taps": 3, "step.size": 2**-9}, {"feedback": 0.8}),
+        soak(KINDS["global"], {"spread": 1000}),
+        soak(KINDS["posteriori"], {}),
+        soak({"rule": "fir", "taps": 3, "step.size": 2**-9}, {"feedback": 0.8}),
         (KINDS["cascade"], {}),
         ({"layers": 2, "cascade.turns": 5000}, {}),
         ({"step.size": 2**-11, "step.boost": 16}, {}),

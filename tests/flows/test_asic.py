@@ -20,6 +20,7 @@ def test_the_netlist_equals_the_golden_model_from_an_unknown_state(liberty, keys
     assert (found.fmax_mhz is None) == any("OpenSTA" in note for note in found.notes)
 
 
+@pytest.mark.soak
 def test_a_netlist_that_needs_a_power_up_value_fails(liberty, monkeypatch):
     def without_a_reset(spec):
         files = export_verilog(spec)

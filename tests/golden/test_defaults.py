@@ -100,6 +100,7 @@ def test_recovery_needs_the_restart():
     assert error_after("silence", 4, -12, {"guard.restart": False}) > 1
 
 
+@pytest.mark.soak
 def test_recovery_needs_the_overload_alarm():
     keys = {"formats.input": "Q1.23"}
     assert error_after("dead channel", 4, -20, keys, 5_000_000) < 0.05

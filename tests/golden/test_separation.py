@@ -171,12 +171,10 @@ def abused(rule, abuse, level, sources, mixing, gate=None):
     return model.sir_db(mixing)
 
 
-LEVELS = [-30, soak(-12), soak(-50)]
-
-
+@pytest.mark.soak
 @pytest.mark.parametrize("abuse", ABUSES)
-@pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize("rule", ["convolutive", soak("nlms")])
+@pytest.mark.parametrize("level", [-12, -30, -50])
+@pytest.mark.parametrize("rule", PAIRS)
 def test_cross_filters_recover(rule, level, abuse):
     s, gate = turns(300_000, 0.01, 1)
     assert (

@@ -73,7 +73,7 @@ def flip_a_bit(file, draw, among=lambda columns: range(len(columns))):
 
 
 @pytest.mark.parametrize(
-    ("tool", "standard"), [("icarus", 2005), ("icarus", 2012), ("verilator", 0)]
+    ("tool", "standard"), [("icarus", 2005), ("icarus", 2012), soak("verilator", 0)]
 )
 def test_the_testbench_passes_and_fails_on_one_flipped_bit(name, tool, standard):
     command = printed_command(name, "iverilog" if standard else "verilator")

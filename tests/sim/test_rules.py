@@ -31,7 +31,9 @@ SMALL = {"channels": 2}
         soak(KINDS["global"] | SMALL | BOOST),
         KINDS["posteriori"] | SMALL | NEGATIVE | {"step.interval": 2},
         KINDS["fir"] | SMALL | MARKS | {"taps": 3, "array.cells": 2},
-        {"layers": 3, "cascade.turns": [30, 17, 5], "array.cells": 1} | SMALL | FIXED | CONTROL,
+        soak(
+            {"layers": 3, "cascade.turns": [30, 17, 5], "array.cells": 1} | SMALL | FIXED | CONTROL
+        ),
         SEPARATORS["easi"] | SMALL | BOOST,
         soak(SEPARATORS["natural-gradient"] | CONTROL | MARKS | {"nonlinearity": "clip"}),
         soak(SEPARATORS["nonlinear-local"] | FIXED | {"nonlinearity": "sign", "layers": 2}),
